@@ -24,6 +24,7 @@ _LANCZOS_STEPS = 20
 _MARGIN = 0.03
 _LEAST_GAP = 2e-5
 _CLUSTER_TOLERANCE = 1e-5
+_NOISE, _GUESS_GAIN = 1e-2, 1e3
 
 
 class Spectrum(NamedTuple):
@@ -36,39 +37,68 @@ class Spectrum(NamedTuple):
     vectors: Floats
 
 
-def slowest_modes(
-    flows: csr_array, count: int, above: float = -math.inf, tolerance: float = 1e-8
-) -> Spectrum:
-    """Return the `count` largest eigenpairs of row-normalised `flows`, or those `above` a value.
+def slowest_modes(flows: csr_array, count: int, tolerance: float = 1e-8) -> Spectrum:
+    """Return the `count` largest eigenpairs of row-normalised `flows`.
 
     `flows` is symmetric and connected. Residuals are under `tolerance`, or 1e-5 within a vast
     cluster of nearly equal eigenvalues.
+    """
+    (values, vectors), wanted = modes_and_spares(flows, count, -math.inf, tolerance)
+    return Spectrum(values[:wanted], np.ascontiguousarray(vectors[:, :wanted]))
+
+
+def modes_and_spares(
+    flows: csr_array, count: int, above: float, tolerance: float, guess: Spectrum | None = None
+) -> tuple[Spectrum, int]:
+    """Return up to `count` modes `above` an eigenvalue, then rougher ones; and how many are good.
+
+    All of them together make a `guess` for a similar chain, which is then solved in a third of the
+    time.
     """
     n = flows.shape[0]
     count = min(count, n)
     weights = flows.sum(axis=1)
     if count == 1:
-        return Spectrum(np.ones(1), np.ones((n, 1)))
+        return Spectrum(np.ones(1), np.ones((n, 1))), 1
     root = np.sqrt(weights)
     data = flows.data / (root[row_of_entries(flows)] * root[flows.indices])
     matrix = csr_array((data, flows.indices, flows.indptr), shape=flows.shape)
     stationary = root / math.sqrt(weights.sum())
-    values, vectors = _iterate(matrix, stationary, count - 1, above, tolerance)
+    start = np.empty(0), np.empty((n, 0))
+    if guess is not None:
+        columns = slice(1, 1 + (len(guess.values) - 1) // PANEL * PANEL)
+        start = guess.values[columns], guess.vectors[:, columns] * stationary[:, None]
+    values, vectors = _iterate(matrix, stationary, count - 1, above, tolerance, *start)
+    wanted = 1 + _count_above(values, above, count - 1)
     vectors = vectors / stationary[:, None]
     vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
-    return Spectrum(np.r_[1, values.clip(-1, 1)], np.column_stack([np.ones(n), vectors]))
+    return Spectrum(np.r_[1, values.clip(-1, 1)], np.column_stack([np.ones(n), vectors])), wanted
+
+
+def _count_above(values: Floats, above: float, most: int) -> int:
+    return min(most, int(np.count_nonzero(values > above)))
 
 
 def _iterate(
-    matrix: csr_array, stationary: Floats, count: int, above: float, tolerance: float
+    matrix: csr_array,
+    stationary: Floats,
+    count: int,
+    above: float,
+    tolerance: float,
+    values: Floats,
+    vectors: Floats,
 ) -> tuple[Floats, Floats]:
-    """Find the leading eigenpairs of a symmetric matrix, but for the known `stationary` one."""
-    n, width = len(stationary), _width_for(count if above == -math.inf else 1)
+    """Improve any `vectors` into a symmetric matrix's leading ones, but for `stationary`."""
+    n, width = len(stationary), len(values) or _width_for(count if above == -math.inf else 1)
     if n <= max(_DENSE_STATES, 3 * width):
         return _solve_densely(matrix, stationary, count, above)
     random = np.random.default_rng(0)
     sharpen = _InverseFilter(matrix, stationary) if is_narrow(matrix) else _ChebyshevFilter(matrix)
-    vectors, done, error = np.empty((n, 0)), 0, math.inf
+    if len(values):
+        # The noise holds whatever mode the guess lacks.
+        vectors += (random.random(vectors.shape) - 0.5) * (_NOISE / math.sqrt(n))
+        sharpen.aim(values[max(_count_above(values, above, count) - 1, 0)], values[-1], _GUESS_GAIN)
+    done, error = 0, math.inf
     for _ in range(_MAX_PASSES):
         if n <= 3 * width:
             return _solve_densely(matrix, stationary, count, above)
@@ -77,7 +107,7 @@ def _iterate(
         sharpen.apply(vectors, done - done % PANEL, fresh=grown > 0)
         values, vectors, residuals = _ritz_pairs(matrix, vectors, stationary)
 
-        wanted = min(count, int(np.count_nonzero(values > above)))
+        wanted = _count_above(values, above, count)
         # The first estimate below the threshold may still rise by about its residual.
         unsure = wanted < min(count, width) and values[wanted] + 3 * residuals[wanted] > above
         needed = wanted + int(unsure)
@@ -89,7 +119,7 @@ def _iterate(
         if _width_for(wanted) > width:
             width = min(_width_for(count), 2 * width)
         elif error <= tolerance or (stalled and widest and error < _CLUSTER_TOLERANCE):
-            return values[:wanted], vectors[:, :wanted]
+            return values, vectors
         elif stalled and not widest:
             width *= 2
         sharpen.aim(values[max(needed - 1, 0)], values[-1], max(error / tolerance, 2))
@@ -102,7 +132,7 @@ class _ChebyshevFilter:
     def __init__(self, matrix: csr_array) -> None:
         self.matrix, self.floor = matrix, _spectrum_floor(matrix)
         self.cut = max(matrix.trace() / matrix.shape[0], self.floor + _MARGIN)
-        self.degree, self.decades, self.strained = _MAX_DEGREE, 0, False
+        self.degree, self.decades, self.strained = _MAX_DEGREE, 6, False
 
     def aim(self, target: float, lowest: float, gain: float) -> None:
         """Prepare to raise the eigenvalue `target` by `gain` over those below the block's."""
@@ -198,5 +228,5 @@ def _solve_densely(
 ) -> tuple[Floats, Floats]:
     """For chains so small that the matrix is little larger than the block would be."""
     values, vectors = np.linalg.eigh(matrix.toarray() - 3 * np.outer(stationary, stationary))
-    wanted = min(count, int(np.count_nonzero(values > above)))
+    wanted = _count_above(values, above, count)
     return values[::-1][:wanted], vectors[:, ::-1][:, :wanted]

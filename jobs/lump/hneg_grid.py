@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from ...engine.runtime import Runner, Stored
-from ...msm.methods.hneg import Candidate, Hneg, level_sizes
+from ...msm.levels import Clustering, ladders, level_sizes
+from ...msm.methods.hneg import Candidate, Hneg
 from ...msm.model import MarkovModel, Memo, estimate
 from ...msm.trajectories import Floats
 from .inputs import Prepared
 
-_STATES_PER_TASK = 6000
-_LEVELS_PER_TASK = 40
+_STATES_PER_TASK = 10_000
+_LADDERS_PER_TASK = 4
 _ENTRIES_PER_TASK = 4_000_000
 
 
@@ -21,13 +22,14 @@ def survey_stages(
 ) -> tuple[list[Stored[Memo]], list[Candidate]]:
     """Return the clustered levels, and what each set of levels gives."""
     model, level_sets = MarkovModel(prepared.load().chain), hneg.level_sets()
-    batches: list[list[int]] = [[]]
-    for size in reversed(level_sizes(model, np.concatenate(level_sets).tolist())):
-        if sum(batches[-1]) >= _STATES_PER_TASK or len(batches[-1]) == _LEVELS_PER_TASK:
+    batches: list[list[list[int]]] = [[]]
+    for ladder in ladders(level_sizes(model, np.concatenate(level_sets).tolist())):
+        if sum(map(sum, batches[-1])) >= _STATES_PER_TASK or len(batches[-1]) == _LADDERS_PER_TASK:
             batches.append([])
-        batches[-1].append(size)
+        batches[-1].append(ladder)
     levels = runner.map(
-        "hneg-levels", {str(sizes[0]): partial(cluster, prepared, hneg, sizes) for sizes in batches}
+        "hneg-levels",
+        {str(i): partial(cluster, prepared, hneg.clustering, x) for i, x in enumerate(batches)},
     )
     # Every task takes some sets from all over the grid, so that they are equally long.
     count = min(
@@ -46,14 +48,14 @@ def survey_stages(
 
 def warm_up() -> None:
     """Cluster a toy level, which loads what the first shared stage needs."""
-    Hneg().nodes(estimate([0, 0, 1, 1, 0], 1), 2)
+    Hneg().clustering.nodes(estimate([0, 0, 1, 1, 0], 1), [2])
 
 
-def cluster(prepared: Stored[Prepared], hneg: Hneg, sizes: list[int]) -> Memo:
-    """Cluster the levels of these sizes."""
+def cluster(prepared: Stored[Prepared], clustering: Clustering, batch: list[list[int]]) -> Memo:
+    """Cluster the levels of some ladders."""
     model = MarkovModel(prepared.load().chain)
-    for size in sizes:
-        hneg.nodes(model, size)
+    for ladder in batch:
+        clustering.nodes(model, ladder)
     return Memo({name: x for name, x in model.memo.arrays.items() if name.startswith("level")})
 
 

@@ -8,21 +8,18 @@ import numpy as np
 
 from ...common.compiled import kernel
 from ...common.errors import InputError
-from ..counts import components, submatrix, tidy
 from ..evidence import DEFAULT_PRIORS, Priors, evidence_of
+from ..levels import Clustering, level_sizes, ranking
 from ..lumping import Lumping, compact
 from ..model import MarkovModel
 from ..resize import resized
-from ..spectrum import slowest_modes
 from ..trajectories import Floats, Ints
 from . import MAX_MACROSTATES
-from .pcca import split_by_signs
 
 _GRIDS = {
     "protein": ((0.2, 0.25), np.linspace(0.5, 0.95, 10), range(2, 41, 2)),
     "alanine": ((0.2,), np.linspace(0.8, 0.98, 10), range(2, 21, 2)),
 }
-_TOLERANCE = 1e-5
 
 
 class Candidate(NamedTuple):
@@ -58,6 +55,11 @@ class Hneg:
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", tuple(map(float, self.levels)))
 
+    @property
+    def clustering(self) -> Clustering:
+        """How each level is clustered."""
+        return Clustering(self.eigenvalue_cut, self.max_clusters)
+
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
         levels = self.levels or best_candidate(self.survey(model), macrostates).levels
         note = f"{len(levels)} levels from {min(levels):.3g} to {max(levels):.3g}"
@@ -85,6 +87,7 @@ class Hneg:
         level_sets = self.level_sets() if level_sets is None else level_sets
 
         def score() -> list[Floats]:
+            self.clustering.nodes(model, level_sizes(model, np.concatenate(level_sets).tolist()))
             lumpings = (self.basins(model, levels) for levels in level_sets)
             counts = model.chain.counts
             return [
@@ -99,47 +102,22 @@ class Hneg:
 
     def basins(self, model: MarkovModel, levels: Sequence[float]) -> Ints:
         """Return each state's basin, in the order of the model's chain."""
-        flows, (by_rank, rank, _) = model.chain.flows, _ranking(model)
+        flows, (by_rank, rank, _) = model.chain.flows, ranking(model)
         graph = flows.indptr, flows.indices, flows.data
         labels = np.full(len(rank), -1, np.int32)
         inner, inner_basins, founded = np.zeros(0, np.int32), np.zeros(0, np.int32), 0
-        for size in level_sizes(model, levels):
-            nodes = self.nodes(model, size)
+        for nodes in self.clustering.nodes(model, level_sizes(model, levels)):
             basins = np.full(nodes.max() + 1, -1, np.int32)
             _inherit(*graph, by_rank, rank, nodes, inner, inner_basins, basins)
             new = np.flatnonzero(basins < 0)
             basins[new] = founded + np.arange(len(new))
-            labels[by_rank[len(inner) : size]] = basins[nodes[len(inner) :]]
+            labels[by_rank[len(inner) : len(nodes)]] = basins[nodes[len(inner) :]]
             inner, inner_basins, founded = nodes, basins, founded + len(new)
         if founded > MAX_MACROSTATES:  # The smallest basins join the leftovers.
             sizes = np.bincount(labels + 1, model.chain.populations)[1:]
             labels[np.isin(labels, np.argsort(sizes)[:-MAX_MACROSTATES])] = -1
         _place_leftovers(*graph, labels, np.zeros(founded))
         return compact(labels)
-
-    def nodes(self, model: MarkovModel, size: int) -> Ints:
-        """Cluster the `size` most populated states; the result is in order of population."""
-
-        def cluster() -> list[Ints]:
-            rank = _ranking(model)[1]
-            members = np.flatnonzero(rank < size)
-            level = submatrix(model.chain.flows, members)
-            count, part = components(level, directed=False)
-            if count > 1:
-                grouped = np.argsort(part, kind="stable")
-                members, level = members[grouped], submatrix(level, grouped)
-            nodes, start = np.empty(size, np.int32), 0
-            for stop in np.cumsum(np.bincount(part)):
-                found = np.zeros(1, np.int32)
-                if stop - start > 1:
-                    flows = level if count == 1 else tidy(level[start:stop, start:stop])
-                    modes = slowest_modes(flows, self.max_clusters, self.eigenvalue_cut, _TOLERANCE)
-                    found = split_by_signs(modes.vectors, 10 * _TOLERANCE)
-                nodes[rank[members[start:stop]]] = start + found
-                start = stop
-            return [compact(nodes)]
-
-        return model.once(f"level {size} {self.eigenvalue_cut} {self.max_clusters}", cluster)[0]
 
 
 def best_candidate(candidates: Sequence[Candidate], macrostates: int | None = None) -> Candidate:
@@ -149,23 +127,6 @@ def best_candidate(candidates: Sequence[Candidate], macrostates: int | None = No
         size = min((size for size in sizes if size >= macrostates), default=max(sizes))
         candidates = [candidate for candidate in candidates if candidate.macrostates == size]
     return max(candidates, key=lambda candidate: candidate.log_evidence)
-
-
-def level_sizes(model: MarkovModel, levels: Sequence[float]) -> list[int]:
-    """Return how many of the most populated states fit in each level, without repeats."""
-    sizes = np.searchsorted(_ranking(model)[2], np.add(levels, 1e-12), side="right")
-    return sorted(set(sizes.clip(min=1).tolist()))
-
-
-def _ranking(model: MarkovModel) -> list[Ints]:
-    """Return the states by falling population, each state's rank, and the running population."""
-
-    def rank() -> list[Ints]:
-        by_rank = np.argsort(-model.chain.populations, kind="stable")
-        running = np.cumsum(model.chain.populations[by_rank])
-        return [by_rank.astype(np.int32), np.argsort(by_rank).astype(np.int32), running]
-
-    return model.once("ranking", rank)
 
 
 @kernel

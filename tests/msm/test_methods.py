@@ -80,6 +80,13 @@ def test_hneg_equals_the_dense_algorithm(seed):
     assert same_partition(msm.Hneg().basins(model, levels), expected)
 
 
+def test_hneg_equals_the_dense_algorithm_where_levels_start_from_one_another():
+    model = model_of(random_counts(500, 0, blocks=7, density=0.2))
+    levels = np.linspace(0.45, 0.95, 13)
+    expected = slow.hneg(model.chain.flows.toarray(), levels)
+    assert same_partition(msm.Hneg().basins(model, levels), expected)
+
+
 def test_hneg_keeps_the_grids_best_evidence():
     model, hneg = model_of(random_counts(40, 0)), msm.Hneg(grid="alanine")
     assert (len(hneg.level_sets()), len(msm.Hneg().level_sets())) == (100, 400)

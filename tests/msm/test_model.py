@@ -8,7 +8,7 @@ from skerry.common.errors import InputError
 from skerry.msm import counts as counts_module
 from skerry.msm.counts import tidy
 from skerry.msm.kinetics import longest_stays
-from skerry.msm.spectrum import slowest_modes
+from skerry.msm.spectrum import Spectrum, modes_and_spares, slowest_modes
 from skerry.msm.trajectories import as_trajectories
 
 
@@ -128,8 +128,24 @@ def test_every_mode_above_a_value_is_found(above):
     flows = random_counts(700, 3, blocks=9, density=0.1)
     flows += flows.T
     expected = modes(flows)[0]
-    found = slowest_modes(tidy(flows), 200, above, 1e-6).values
-    np.testing.assert_allclose(found, expected[expected > above][:200], atol=1e-8)
+    found, wanted = modes_and_spares(tidy(flows), 200, above, 1e-6)
+    np.testing.assert_allclose(found.values[:wanted], expected[expected > above][:200], atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("count", [6, 100])
+def test_a_guess_that_lacks_the_slowest_modes_still_finds_them(seed, count):
+    flows = random_counts(700, seed, blocks=9, density=0.1)
+    flows += flows.T
+    guess, _ = modes_and_spares(tidy(flows), count, 0.5, 1e-5)
+    traps = np.random.default_rng(seed).choice(700, 3, replace=False)
+    flows[traps, traps] = [30, 300, 3000] * flows[traps].sum(axis=1)
+    expected = modes(flows)[0]
+    for start in (guess, Spectrum(guess.values, np.ones_like(guess.vectors))):
+        found, wanted = modes_and_spares(tidy(flows), count, 0.5, 1e-5, start)
+        np.testing.assert_allclose(
+            found.values[:wanted], expected[expected > 0.5][:count], atol=1e-7
+        )
 
 
 def test_worked_fluxes():
