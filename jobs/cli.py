@@ -23,13 +23,15 @@ _THREAD_LIMITS = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 1 << 28, _M_MMAP_THRESHOLD: 1 << 26, _M_ARENA_MAX: 1}
 
 
 def main() -> int:
     """Run the command in `sys.argv`, and return its exit code."""
     # Before numpy loads. More threads would crowd other ranks, and change the last digits.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-    gc.set_threshold(100_000)  # Collections while the libraries load cost a tenth of start-up.
+    gc.set_threshold(500_000)  # Collections while the libraries load cost a tenth of start-up.
     try:
         grammar = parser()
         arguments = grammar.parse_args()
@@ -60,6 +62,7 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
         ranks = 2
     if (ranks or 1) > 1 and LAUNCHED not in os.environ:
         launch(ranks, "skerry.jobs", sys.argv[1:])
+    _reuse_freed_memory()
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # Until the rank can act on them.
     from ..engine.runtime.ranks import run_on_ranks
 
@@ -69,6 +72,15 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
         when_stopped=_how_to_carry_on(arguments),
         stop_after=getattr(arguments, "stop_after", None),
     )
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands large arrays back at once, and faulting their pages in again costs a tenth."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, value in _MALLOC_OPTIONS.items():
+            mallopt(option, value)
 
 
 def _how_to_carry_on(arguments: Namespace) -> str:

@@ -24,7 +24,8 @@ def choose_encoding(
     usual = int(np.clip(SHARED_BITS // len(features), FEWEST_THRESHOLDS, MOST_THRESHOLDS))
     budgets = np.full(len(features), usual)
     if usual < MOST_THRESHOLDS:
-        budgets[np.argsort(-_strengths(columns, labels))[:STRONG_FEATURES]] = MOST_THRESHOLDS
+        strengths = _strengths(values, labels)[list(features)]
+        budgets[np.argsort(-strengths)[:STRONG_FEATURES]] = MOST_THRESHOLDS
     columns.sort(axis=1)
     known = len(values) - np.isnan(columns).sum(axis=1)
     parts = []
@@ -71,14 +72,16 @@ def _codes(column: NDArray[np.float32]) -> NDArray[np.float32]:
     return codes[(codes >= 0) & (len(codes) > 1)]
 
 
-def _strengths(columns: NDArray[np.float32], labels: NDArray[np.integer]) -> NDArray[np.float64]:
+def _strengths(values: NDArray[np.float32], labels: NDArray[np.integer]) -> NDArray[np.float64]:
     """Return how unevenly the classes lie on the two sides of each column's mean (chi-square)."""
     with np.errstate(all="ignore"):
-        finite = np.where(np.isfinite(columns), columns, 0)
-        above = columns > finite.mean(axis=1, keepdims=True)
-    share = above.mean(axis=1)
-    spread = np.zeros(len(columns))
-    for label in np.unique(labels):
-        members = above[:, labels == label]
-        spread += members.shape[1] * (members.mean(axis=1) - share) ** 2
+        means = values.mean(axis=0, dtype=float)
+        odd = np.flatnonzero(~np.isfinite(means))
+        means[odd] = np.nan_to_num(values[:, odd], posinf=0, neginf=0).mean(axis=0, dtype=float)
+    above = values > means.astype(np.float32)
+    sizes = np.bincount(labels)
+    present = np.flatnonzero(sizes)
+    counts = np.array([above[labels == label].sum(axis=0, dtype=np.int32) for label in present])
+    share = counts.sum(axis=0) / len(labels)
+    spread = sizes[present] @ (counts / sizes[present, None] - share) ** 2
     return np.asarray(spread / (share * (1 - share) + 1e-9))

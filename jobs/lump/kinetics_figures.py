@@ -31,12 +31,12 @@ def draw_timescales(
     series: list[Series], lags: Floats, timescales: Floats, unit: str, figure: Figure
 ) -> None:
     """Draw a panel per process; `timescales` has the shape (lags, series, processes)."""
-    grid = _panels(figure, timescales.shape[2], columns=5)
+    grid = _panels(figure, timescales.shape[2], columns=5, same_y=False)
     for process, axes in enumerate(grid):
         for one, curve in zip(series, timescales[:, :, process].T, strict=True):
             axes.plot(lags, curve, linewidth=1, **one.style(2.5))
         axes.set_title(f"Process {process + 1}", size=9)
-        axes.set(xlim=(0, None), ylim=(0, None))
+        axes.set(xlim=(0, 1.05 * lags[-1]), ylim=(0, None))
     figure.supxlabel(f"Lag ({unit})", size=9)
     figure.supylabel(f"Implied timescale ({unit})", size=9)
     add_legend(figure, grid[0])
@@ -63,7 +63,7 @@ def draw_chapman_kolmogorov(
     lags: Floats, predicted: Floats, observed: Floats, unit: str, figure: Figure
 ) -> None:
     """Draw a panel per macrostate; both arrays have the shape (lags, macrostates)."""
-    grid = _panels(figure, predicted.shape[1], columns=4)
+    grid = _panels(figure, predicted.shape[1], columns=4, same_y=True)
     for macrostate, axes in enumerate(grid):
         axes.plot(np.r_[0, lags], np.r_[1, predicted[:, macrostate]], label="Predicted")
         axes.plot(lags, observed[:, macrostate], "o", markersize=3, color="black", label="Observed")
@@ -74,10 +74,12 @@ def draw_chapman_kolmogorov(
     add_legend(figure, grid[0])
 
 
-def _panels(figure: Figure, count: int, columns: int) -> list[Axes]:
+def _panels(figure: Figure, count: int, columns: int, *, same_y: bool) -> list[Axes]:
+    """Return panels with one range of x. Only those at the edge label a range that they share."""
     columns = min(columns, count)
     grid = [figure.add_subplot(math.ceil(count / columns), columns, i + 1) for i in range(count)]
-    for axes in grid:
+    for place, axes in enumerate(grid):
         axes.locator_params(nbins=3)
-        axes.tick_params(labelsize=8)
+        lowest, first = place + columns >= count, place % columns == 0
+        axes.tick_params(labelsize=8, labelbottom=lowest, labelleft=first or not same_y)
     return grid

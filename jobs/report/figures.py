@@ -9,6 +9,7 @@ from ..contract import Plot
 from .style import STYLE
 
 _NO_DATES: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_MOST_RANGE_WITH_MINOR_TICKS = 100  # Beyond it, the decades' own ticks say enough.
 
 
 def draw(plot: Plot, paths: list[Path]) -> None:
@@ -21,8 +22,9 @@ def draw(plot: Plot, paths: list[Path]) -> None:
         figure = Figure(figsize=plot.size, layout="constrained")
         plot.draw(figure)
         for axes in figure.axes:
-            _plain_log_labels(axes.xaxis)
-            _plain_log_labels(axes.yaxis)
+            axes.spines[:].set_in_layout(False)  # Slow to measure, and within the labels anyway.
+            _tidy_log_axis(axes.xaxis)
+            _tidy_log_axis(axes.yaxis)
         if engine := figure.get_layout_engine():  # Left to `savefig`, it costs a second drawing.
             engine.execute(figure)
             figure.set_layout_engine(None)
@@ -32,7 +34,7 @@ def draw(plot: Plot, paths: list[Path]) -> None:
                 figure.savefig(aside, format=kind, metadata=_NO_DATES.get(kind))
 
 
-def _plain_log_labels(axis: Any) -> None:
+def _tidy_log_axis(axis: Any) -> None:
     """Mathtext is off, so that a dollar in a name stays one; log axes would use it."""
     from matplotlib.ticker import LogFormatter
 
@@ -42,5 +44,8 @@ def _plain_log_labels(axis: Any) -> None:
 
     if isinstance(axis.get_major_formatter(), LogFormatter):
         axis.set_major_formatter(Plain())
+        low, high = sorted(axis.get_view_interval())
+        if high > _MOST_RANGE_WITH_MINOR_TICKS * low:
+            axis.minorticks_off()
     if isinstance(axis.get_minor_formatter(), LogFormatter):
         axis.set_minor_formatter(Plain())

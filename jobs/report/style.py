@@ -10,6 +10,7 @@ STYLE: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # Else every layout pass searches for the title's place.
     "font.size": 9,
     "image.cmap": "viridis",
     "image.interpolation": "none",

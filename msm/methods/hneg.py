@@ -107,12 +107,10 @@ class Hneg:
         labels = np.full(len(rank), -1, np.int32)
         inner, inner_basins, founded = np.zeros(0, np.int32), np.zeros(0, np.int32), 0
         for nodes in self.clustering.nodes(model, level_sizes(model, levels)):
-            basins = np.full(nodes.max() + 1, -1, np.int32)
+            basins = np.empty(nodes.max() + 1, np.int32)
             _inherit(*graph, by_rank, rank, nodes, inner, inner_basins, basins)
-            new = np.flatnonzero(basins < 0)
-            basins[new] = founded + np.arange(len(new))
-            labels[by_rank[len(inner) : len(nodes)]] = basins[nodes[len(inner) :]]
-            inner, inner_basins, founded = nodes, basins, founded + len(new)
+            founded = _found_and_label(by_rank, nodes, len(inner), basins, founded, labels)
+            inner, inner_basins = nodes, basins
         if founded > MAX_MACROSTATES:  # The smallest basins join the leftovers.
             sizes = np.bincount(labels + 1, model.chain.populations)[1:]
             labels[np.isin(labels, np.argsort(sizes)[:-MAX_MACROSTATES])] = -1
@@ -145,7 +143,7 @@ def _inherit(
     first, following = np.empty(len(basins), np.int32), np.empty(len(nodes), np.int32)
     flow = np.empty(len(inner_basins))
     for node in range(len(basins)):
-        first[node] = -1
+        first[node] = basins[node] = -1
     for r in range(len(nodes) - 1, -1, -1):  # Each node's states, as a list by rising rank.
         following[r], first[nodes[r]] = first[nodes[r]], r
     for node in range(len(basins)):
@@ -167,6 +165,20 @@ def _inherit(
             if flow[inner[r]] > most:
                 most, basins[node] = flow[inner[r]], inner_basins[inner[r]]
             r = following[r]
+
+
+@kernel
+def _found_and_label(
+    by_rank: Ints, nodes: Ints, inner_size: int, basins: Ints, founded: int, labels: Ints
+) -> int:
+    """Give nodes with no basin a new one, and label the level's new states. Count the basins."""
+    for node in range(len(basins)):
+        if basins[node] < 0:
+            basins[node] = founded
+            founded += 1
+    for r in range(inner_size, len(nodes)):
+        labels[by_rank[r]] = basins[nodes[r]]
+    return founded
 
 
 @kernel

@@ -78,17 +78,24 @@ def _grow_tree(chain: Chain, steps: Floats) -> MergeTree:
     )
     tree = MergeTree(np.empty(n - 1, np.int32), np.empty(n - 1, np.int32), np.empty(n - 1))
     alive, goal, path = groups.owner.copy(), np.empty(n, np.int32), np.empty(n, np.int32)
-    left = n
-    for q_min in steps:
-        before = 0
-        while left not in (1, before):
-            # At 1, rounding must not keep a group apart.
-            _find_goals(groups, alive[:left], q_min if q_min < 1 else 2.0, goal, path)
-            before, left = left, _merge(groups, alive[:left], goal, q_min, tree)
+    _merge_all(groups, steps, alive, goal, path, tree)
     return tree
 
 
 @kernel
+def _merge_all(
+    groups: _Groups, steps: Floats, alive: Ints, goal: Ints, path: Ints, tree: MergeTree
+) -> None:
+    left = len(alive)
+    for q_min in steps:
+        before = 0
+        while left != 1 and left != before:
+            # At 1, rounding must not keep a group apart.
+            _find_goals(groups, alive[:left], q_min if q_min < 1 else 2.0, goal, path)
+            before, left = left, _merge(groups, alive[:left], goal, q_min, tree)
+
+
+@kernel(inline="always")
 def _find_goals(groups: _Groups, alive: Ints, q_min: float, goal: Ints, path: Ints) -> None:
     """Set `goal` to the most populated group on each group's most probable path."""
     population = groups.population
@@ -148,7 +155,7 @@ def _tidy_flows(groups: _Groups, i: int) -> None:
     groups.successor[i] = -best[2]
 
 
-@kernel
+@kernel(inline="always")
 def _merge(groups: _Groups, alive: Ints, goal: Ints, q_min: float, tree: MergeTree) -> int:
     """Merge each group into its goal; move those that remain to the front, and count them."""
     left, done = 0, len(goal) - len(alive)
