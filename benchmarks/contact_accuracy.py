@@ -110,10 +110,9 @@ def against_lightgbm(folder, groups, esm_cache):
     with tempfile.TemporaryDirectory() as scratch:
         prepared = prepare(settings, Runner(Path(scratch)))
         shards, tests = [shard.load() for shard in prepared.shards], prepared.tests["test"].load()
-    names = prepared.schema.features, prepared.schema.classes, {}
-    held = [Held(shard) for shard in shards]
-    train(InMemory(), held[:1], *names, Boosting(updates=1), 0).committee.totals(shards[0].values)
-    boosted, our_seconds = timed(lambda: train(InMemory(), held, *names, Boosting(), settings.seed))
+    schema, held = prepared.schema, [Held(shard) for shard in shards]
+    train(InMemory(), held[:1], schema, Boosting(updates=1), 0).committee.totals(shards[0].values)
+    boosted, our_seconds = timed(lambda: train(InMemory(), held, schema, Boosting(), settings.seed))
     values = np.concatenate([shard.values for shard in shards])
     labels = np.concatenate([shard.labels for shard in shards])
     booster, their_seconds = timed(

@@ -3,9 +3,7 @@
 import fcntl
 import functools
 import hashlib
-import os
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +12,9 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from .cache import cache_root
+from .intrinsics import operation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,7 +42,7 @@ class _SharedCache(FunctionCache):  # type: ignore[misc]
     """Lets one process compile a kernel while the others sleep, then find its work."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        folder = _cache_root() / _source_stamp(function.__module__)
+        folder = cache_root() / _source_stamp(function.__module__)
         # numba reads this setting here; other libraries keep their own.
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
@@ -73,23 +74,10 @@ def _source_stamp(module: str) -> str:
     imported = {
         value.__module__
         for value in namespace.values()
-        if hasattr(value, "__wrapped__") or isinstance(value, type)
+        if hasattr(value, "__wrapped__") or isinstance(value, type) or value is operation
     }
     digest = hashlib.sha256(Path(namespace["__file__"]).read_bytes())
     for name in sorted(imported - {module}):
         if name.startswith("skerry."):
             digest.update(_source_stamp(name).encode())
     return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _cache_root() -> Path:
-    """Return the first folder that is ours and writable; the cache holds code that we run."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    for base in filter(None, (numba.config.CACHE_DIR, home, tempfile.gettempdir())):
-        folder = Path(base, f"skerry-kernels-{os.getuid()}")
-        with suppress(OSError):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if folder.lstat().st_uid == os.getuid() and os.access(folder, os.W_OK):
-                return folder
-    return Path(tempfile.mkdtemp(prefix="skerry-kernels-"))

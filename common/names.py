@@ -1,4 +1,4 @@
-"""File names made from users' text."""
+"""File names: made from users' text, and put in order."""
 
 import hashlib
 import re
@@ -10,3 +10,8 @@ def file_name(text: str) -> str:
         return text
     readable = re.sub(r"[^A-Za-z0-9_]+", "_", text)[:80]
     return f"{readable}.{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def natural_order(name: str) -> list[int | str]:
+    """Return a sort key that puts run2 before run10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]

@@ -16,6 +16,8 @@ FASTA_SUFFIXES = (".fasta", ".fa", ".faa", ".fas", ".seq")
 ALIGNMENT_SUFFIXES = (".a3m", ".a2m", ".sto", ".stk", ".stockholm", ".aln", ".psicov", ".afa")
 MAX_ROWS = 3000  # Deeper alignments are thinned, which bounds the couplings' time and memory.
 
+_CHANCE_IDENTITY, _STRANGER_AFTER_NUL = 0.1, 0.2
+_FEWEST_COLUMNS_TO_JUDGE = 30
 _ANNOTATION_ROWS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "sa_pred", "sa_conf")
 _NO_INSERTIONS = str.maketrans("", "", string.ascii_lowercase + ".")
 _UNKNOWN = str.maketrans("BJOUZ", "XXXXX")
@@ -166,8 +168,11 @@ def _align(records: list[_Record], path: Path) -> Alignment:
                 f"columns and the query {len(rows[0]) or len(query)}: the file must hold one "
                 "protein's alignment"
             )
-        if record.follows_nul and _starts_another(record.letters, rows[0]):
-            raise InputError(f"{path} holds a second alignment from row {number + 1} on")
+    if second := _second_query(records, rows):
+        raise InputError(
+            f"{path} holds a second alignment from row {second + 1} on: those rows are unrelated "
+            "to the query"
+        )
     rows = list(dict.fromkeys(rows))
     if len(rows) > MAX_ROWS:
         rows = [rows[row * len(rows) // MAX_ROWS] for row in range(MAX_ROWS)]
@@ -192,7 +197,21 @@ def _in_columns(records: list[_Record]) -> bool:
     return len({re.sub("[a-z]", ".", re.sub("[A-Z]", "-", row)) for row in rows}) == 1
 
 
-def _starts_another(letters: str, query: str) -> bool:
-    """MMseqs2 ends each alignment with a NUL, so an unrelated gapless row after one is a query."""
-    gapless = letters.isalpha() and letters.isupper() and len(query) >= 30
-    return gapless and sum(map(str.__eq__, letters, query)) < 0.2 * len(query)
+def _second_query(records: list[_Record], rows: list[str]) -> int:
+    """Return the row at which another alignment of the same width starts, or 0.
+
+    Such a row is gapless, and with those below it is no more like the query than chance. After the
+    NUL with which MMseqs2 ends an alignment, the row itself is evidence enough.
+    """
+    query = encode(rows[0])
+    if np.count_nonzero(query != GAP) < _FEWEST_COLUMNS_TO_JUDGE:
+        return 0
+    codes = encode("".join(rows)).reshape(len(rows), -1)
+    compared = (codes != GAP) & (query != GAP)
+    columns, alike = compared.sum(axis=1), (compared & (codes == query)).sum(axis=1)
+    strangers = alike[::-1].cumsum()[::-1] < _CHANCE_IDENTITY * columns[::-1].cumsum()[::-1]
+    for row in np.flatnonzero(alike < _STRANGER_AFTER_NUL * columns).tolist():
+        _, letters, follows_nul = records[row]
+        if (follows_nul or strangers[row]) and letters.isalpha() and letters.isupper():
+            return int(row)
+    return 0

@@ -1,11 +1,18 @@
 """Finding related chains, by local alignment of each sequence to each other chain's profile."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
+from ..common.arrays import aligned_zeros
 from ..common.compiled import kernel
+from ..common.intrinsics import call, operation, pointer
 from .query import Query
 from .residues import GAP, LETTERS, Codes, Indices
 
@@ -13,24 +20,28 @@ LANES = 64  # Profiles aligned at once, one in each vector lane.
 # Karlin-Altschul constants of BLOSUM62 with these gap costs.
 _GAP_OPEN, _GAP_EXTEND, _LAMBDA, _K = 12, 1, 0.267, 0.041
 _CHANCE = 1e-4  # Expected hits of one chain among all the unrelated ones.
+_ZERO = -128  # Scores are signed bytes from here up, so that saturation is the floor at zero.
 
-Scores = NDArray[np.int16]
+Bytes = NDArray[np.int8]
 
 
-def alignment_scores(profiles: Sequence[Query], sequences: Sequence[Codes]) -> Scores:
-    """Return the Smith-Waterman score of each sequence (row) on each profile (column)."""
+def alignment_scores(profiles: Sequence[Query], sequences: Sequence[Codes]) -> NDArray[np.uint8]:
+    """Return the Smith-Waterman score of each sequence (row) on each profile (column).
+
+    Scores stop at 255, far above what chance gives.
+    """
+    letters, starts = np.concatenate(sequences), np.cumsum([0, *map(len, sequences)])
     blocks = []
     for first in range(0, len(profiles), LANES):
         block = profiles[first : first + LANES]
-        table = np.full((LETTERS, max(query.length for query in block), LANES), -4, np.int16)
+        table = aligned_zeros((LETTERS, max(query.length for query in block), LANES), np.int8)
+        table[:] = -4
         for lane, query in enumerate(block):
             table[:GAP, : query.length, lane] = np.minimum(np.rint(query.scores().T), 10)
-        best = np.empty((len(sequences), LANES), np.int16)
-        for row, letters in enumerate(sequences):
-            work = np.zeros((5, table.shape[1] + 1, LANES), np.int16)
-            _align(table.reshape(LETTERS, -1), letters.astype(np.uint8), work.reshape(5, -1))
-            best[row] = work[-1].max(0)
-        blocks.append(best[:, : len(block)])
+        work = aligned_zeros((table.shape[1], 2, LANES), np.int8)
+        best = np.full((len(sequences), LANES), _ZERO, np.int8)
+        _align(table, letters.astype(np.uint8), starts, work.reshape(-1), best)
+        blocks.append(best[:, : len(block)].view(np.uint8) ^ np.uint8(-_ZERO))
     return np.hstack(blocks)
 
 
@@ -54,23 +65,41 @@ def families(count: int, links: Indices) -> Indices:
     return np.unique(lowest, return_inverse=True)[1]
 
 
-@kernel
-def _align(table: Scores, letters: Codes, work: Scores) -> None:
-    """Fill ``work[-1]`` with each cell's best score. Lanes are the fastest axis of every row."""
-    zero, opening, extension = np.int16(0), np.int16(_GAP_OPEN), np.int16(_GAP_EXTEND)
-    before, score, down, across, best = work[0], work[1], work[2], work[3], work[4]
-    for letter in letters:
-        gain = table[letter]
-        before, score = score, before
-        for cell in range(len(gain)):
-            down[cell] = max(
-                np.int16(down[cell] - extension), np.int16(before[cell + LANES] - opening)
-            )
-            score[cell + LANES] = max(max(np.int16(before[cell] + gain[cell]), zero), down[cell])
-        for cell in range(len(gain)):
-            across[cell + LANES] = max(
-                np.int16(across[cell] - extension), np.int16(score[cell] - opening)
-            )
-        for cell in range(len(gain)):
-            score[cell + LANES] = max(score[cell + LANES], across[cell + LANES])
-            best[cell] = max(best[cell], score[cell + LANES])
+@operation(types.void)
+def _align_letter(builder: Any, gains: Any, length: Any, work: Any, best: Any) -> None:
+    """Advance by one letter. `work` holds each column's last score and gap, a lane to a profile."""
+    lanes = ir.VectorType(ir.IntType(8), LANES)
+    zero, opening, extension = (lanes([x] * LANES) for x in (_ZERO, -_GAP_OPEN, -_GAP_EXTEND))
+    add, most = (
+        partial(call, builder, f"llvm.{name}.v{LANES}i8", lanes) for name in ("sadd.sat", "smax")
+    )
+
+    def at(array: Any, index: Any) -> Any:
+        return pointer(builder, array, index, lanes, lanes)
+
+    best = at(best, length.type(0))
+    diagonal, across, top = (
+        cgutils.alloca_once_value(builder, x) for x in (zero, zero, builder.load(best, align=1))
+    )
+    with cgutils.for_range(builder, length) as loop:
+        scores = at(work, builder.add(loop.index, loop.index))
+        gaps = builder.gep(scores, [length.type(1)])
+        above = builder.load(scores, align=1)
+        down = most(add(builder.load(gaps, align=1), extension), add(above, opening))
+        matched = add(builder.load(diagonal), builder.load(at(gains, loop.index), align=1))
+        score = most(matched, down)
+        builder.store(most(score, builder.load(across)), scores, align=1)
+        builder.store(down, gaps, align=1)
+        builder.store(above, diagonal)
+        builder.store(most(add(builder.load(across), extension), add(score, opening)), across)
+        builder.store(most(builder.load(top), matched), top)
+    builder.store(builder.load(top), best, align=1)
+
+
+@kernel(_nrt=False)
+def _align(table: Bytes, letters: Codes, starts: Indices, work: Bytes, best: Bytes) -> None:
+    for sequence in range(len(best)):
+        for place in range(len(work)):
+            work[place] = _ZERO
+        for letter in letters[starts[sequence] : starts[sequence + 1]]:
+            _align_letter(table[letter], table.shape[1], work, best[sequence])

@@ -18,6 +18,8 @@ N, CA, C, O, CB = range(5)  # noqa: E741
 
 # gemmi would read what it can of these, and zero for the rest.
 _BAD_COORDINATES = re.compile(r"\n(?:ATOM|HETA)(?!.{26}[ \d-]{4}\.[ \d.-]{19})")
+# And it would skip a record that starts late, behind spaces or a terminal's colour codes.
+_SHIFTED_RECORD = re.compile(r"\n(?:[ \t]|\x1b\[[\d;]*[a-zA-Z])+(?:ATOM|HETATM)\b")
 _RADII = {"C": 1.8, "N": 1.65, "O": 1.4, "S": 1.85}
 # Protonation states, as simulation packages name them.
 _FORCE_FIELD_NAMES = dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "H")
@@ -99,9 +101,8 @@ def _first_model(path: Path) -> Any:
     if not (data := read_bounded(path)).strip():
         raise InputError(f"{path} is empty")
     try:
-        if not is_cif and (bad := _BAD_COORDINATES.search("\n" + data)):
-            line = data.count("\n", 0, bad.start()) + 1
-            raise InputError(f"line {line} lacks three coordinates in columns 31 to 54")
+        if not is_cif:
+            _check_records(data)
         # Old PDB files keep a line number where the element and charge now go.
         structure = (
             gemmi.read_structure_string(data, format=gemmi.CoorFormat.Mmcif)
@@ -115,6 +116,16 @@ def _first_model(path: Path) -> Any:
     structure.merge_chain_parts()
     structure.remove_alternative_conformations()
     return structure[0]
+
+
+def _check_records(data: str) -> None:
+    for pattern, fault in (
+        (_SHIFTED_RECORD, "does not start in column 1"),
+        (_BAD_COORDINATES, "lacks three coordinates in columns 31 to 54"),
+    ):
+        if bad := pattern.search("\n" + data):
+            line = data.count("\n", 0, bad.start()) + 1
+            raise InputError(f"line {line} {fault}")
 
 
 def _letter(residue: Any) -> str:

@@ -20,7 +20,7 @@ from .boosting.influence import influence
 from .boosting.training import InMemory, train
 from .categories import Text, Vocabulary, encode_levels
 from .circuits import Committee
-from .circuits.examples import Examples
+from .circuits.examples import Examples, Schema
 from .circuits.usage import feature_usage
 from .islands import Evolution
 
@@ -33,8 +33,6 @@ class _Shard:
     rows: NDArray[np.intp]
 
     def load(self) -> Examples:
-        if len(self.rows) == len(self.whole.labels):
-            return self.whole
         return self.whole.take(self.rows)
 
 
@@ -132,7 +130,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             shards = [_Shard(whole, rows) for rows in shard_rows]
             jobs = self.n_jobs or 1
             stages = InMemory(jobs if jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + jobs))
-            boosted = train(stages, shards, features, classes, categories, settings, seed)
+            boosted = train(stages, shards, Schema(features, classes, categories), settings, seed)
             self.committee_ = boosted.committee
             importances = influence(self.committee_, values, seed)
         self.feature_importances_ = importances / (importances.sum() or 1)

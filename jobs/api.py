@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,67 +11,14 @@ from ..common.errors import InputError
 from ..common.files import written_aside
 from ..engine.runtime import Runner, read_record, write_record
 from ..engine.runtime.folder import RunFolder
-from ..engine.runtime.records import verified_label
 from ..engine.runtime.runner import Pool
-from .contract import JOB_NAMES, Job, Request, load_job
-from .jobfile import JobFile
+from .contract import Request
 from .manifest import Manifest
+from .plan import JobSource, Plan, read_job
 from .report.outputs import write_report, write_tables
-from .settings import Settings
+from .stored import job_of, model_file, results_file
 
 log = logging.getLogger("skerry")
-
-#: A job file, or its keys with paths relative to the working directory.
-JobSource = str | Path | Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A checked job, and the folder that it is for."""
-
-    name: str
-    job: Job[Any, Any]
-    settings: Settings
-    manifest: Manifest
-    folder: RunFolder
-
-    @staticmethod
-    def of(job_file: JobFile, folder: RunFolder, pool: Pool | None = None) -> "Plan":
-        if pool is not None:
-            pool.warm_up(partial(load_job, job_file.job))
-        settings = job_file.settings()
-        job = load_job(job_file.job)
-        manifest = Manifest.of(job_file, settings, job.inputs(settings), folder)
-        return Plan(job_file.job, job, settings, manifest, folder)
-
-    def check_inputs(self) -> None:
-        _say([*self.job.check(self.settings), "The job file and its inputs are sound."])
-
-    def check_carries_on(self) -> None:
-        """Refuse unless the folder's run is this one, or a smaller one."""
-        old = Manifest(**self.folder.read_manifest())
-        old.check_carried_on_by(self.manifest, self.job.extendable(self.settings))
-        for part, was in old.environment.items():
-            if (now := self.manifest.environment.get(part)) != was:
-                log.warning(
-                    "Note: %s was %s and is now %s; results may differ a little.", part, was, now
-                )
-
-    def check_overwrites_nothing(self) -> None:
-        self.folder.check_usable()
-        if self.folder.holds_a_run and not self.folder.was_refused:
-            if self.folder.holds_work:
-                raise InputError(
-                    f"{self.folder.path} already holds a run: carry it on with 'skerry resume', "
-                    "or choose another folder"
-                )
-            self.check_carries_on()
-
-
-def read_job(job: JobSource, overrides: Mapping[str, Any] | None = None) -> JobFile:
-    """Return `job` with the dotted keys of `overrides` set."""
-    read = JobFile(dict(job), Path.cwd()) if isinstance(job, Mapping) else JobFile.read(Path(job))
-    return read.changed(overrides or {})
 
 
 def check_job(job: JobSource, out: str | Path, overrides: Mapping[str, Any] | None = None) -> None:
@@ -140,13 +86,13 @@ def _one_blas_thread() -> AbstractContextManager[object]:
 def rebuild_report(run: str | Path, figures: str = "svg", *, pool: Pool | None = None) -> None:
     """Write the tables, figures and page again from ``results.h5``. `figures` is a file type."""
     folder = RunFolder(Path(run))
-    _results_file(run)
+    results_file(run)
     with folder.claimed():
         _write_outputs(folder, Runner(folder.checkpoints, pool), figures)
 
 
 def _write_outputs(folder: RunFolder, runner: Runner, figures: str | None) -> Any:
-    job = _job_of(folder.results)
+    job = job_of(folder.results)
     results = read_record(folder.results, job.results, verify=False)
     write_tables(job.tables(results), folder.path)
     for name, write in (job.files(results) if job.files else {}).items():
@@ -162,8 +108,8 @@ def _write_outputs(folder: RunFolder, runner: Runner, figures: str | None) -> An
 
 def load_results(run: str | Path) -> Any:
     """Return the results of a finished run."""
-    path = _results_file(run)
-    return read_record(path, _job_of(path).results, verify=False)
+    path = results_file(run)
+    return read_record(path, job_of(path).results, verify=False)
 
 
 def predict(
@@ -183,45 +129,9 @@ def predict(
             raise InputError(f"{path} does not exist")
         if request.out.exists() and path.is_file() and request.out.samefile(path):
             raise InputError(f"--out would overwrite the input {path}")
-    job = _job_of(request.model)
+    job = job_of(request.model)
+    request.check_options(job.predict_options)
     _say(job.predict(request, Runner(request.out, pool)))
-
-
-def shipped_models() -> dict[str, Path]:
-    """Return the models that come with Skerry, by name."""
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*/models/*.h5"))}
-
-
-def model_file(model: str | Path) -> Path:
-    """Return the file behind a run folder, or behind the name of a shipped model."""
-    shipped = shipped_models()
-    if str(model) in shipped:
-        if RunFolder(Path(model)).holds_a_run:
-            raise InputError(
-                f"'{model}' is both a run here and a shipped model: write ./{model} for the run, "
-                f"or {shipped[str(model)]} for the model"
-            )
-        return shipped[str(model)]
-    if not Path(model).exists():
-        raise InputError(f"{model} is neither a run nor a shipped model ({', '.join(shipped)})")
-    return _results_file(model)
-
-
-def _results_file(run: str | Path) -> Path:
-    if Path(run).is_file():
-        return Path(run).absolute()
-    folder = RunFolder(Path(run))
-    if not folder.results.exists():
-        folder.read_manifest()
-        raise InputError(f"{folder.path} has not finished: carry it on with 'skerry resume'")
-    return folder.results
-
-
-def _job_of(results: Path) -> Job[Any, Any]:
-    name = verified_label(results)
-    if name not in JOB_NAMES:
-        raise InputError(f"{results} holds no run's results")
-    return load_job(name)
 
 
 def _say(lines: Sequence[str]) -> None:

@@ -1,6 +1,5 @@
 """The ``skerry`` command: starts ranks where a command has them, and turns errors into codes."""
 
-import gc
 import logging
 import os
 import shlex
@@ -9,29 +8,21 @@ import sys
 from argparse import Namespace
 from functools import partial
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from ..engine.runtime.endings import DONE, STOP_SIGNALS, Ending
 from ..engine.runtime.launch import LAUNCHED, find_mpiexec, launch, launcher_rank, launcher_size
 from . import commands
 from .arguments import parser
+from .process import limit_threads, tune_rank
 
-_THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 1 << 28, _M_MMAP_THRESHOLD: 1 << 26, _M_ARENA_MAX: 1}
+if TYPE_CHECKING:
+    from ..engine.runtime.runner import Pool
 
 
 def main() -> int:
     """Run the command in `sys.argv`, and return its exit code."""
-    # Before numpy loads. More threads would crowd other ranks, and change the last digits.
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-    gc.set_threshold(500_000)  # Collections while the libraries load cost a tenth of start-up.
+    limit_threads()
     try:
         grammar = parser()
         arguments = grammar.parse_args()
@@ -62,25 +53,19 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
         ranks = 2
     if (ranks or 1) > 1 and LAUNCHED not in os.environ:
         launch(ranks, "skerry.jobs", sys.argv[1:])
-    _reuse_freed_memory()
+    tune_rank()
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # Until the rank can act on them.
     from ..engine.runtime.ranks import run_on_ranks
 
+    def job(pool: "Pool") -> None:
+        pool.warm_up(partial(import_module, "numba"))
+        getattr(commands, arguments.command)(arguments, pool)
+
     run_on_ranks(
-        partial(getattr(commands, arguments.command), arguments),
-        prepare_worker=partial(import_module, "numba"),
+        job,
         when_stopped=_how_to_carry_on(arguments),
         stop_after=getattr(arguments, "stop_after", None),
     )
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands large arrays back at once, and faulting their pages in again costs a tenth."""
-    import ctypes
-
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        for option, value in _MALLOC_OPTIONS.items():
-            mallopt(option, value)
 
 
 def _how_to_carry_on(arguments: Namespace) -> str:

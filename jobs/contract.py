@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeAlias, TypeVar, cast
 
+from ..common.errors import InputError
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import NDArray
@@ -20,6 +22,14 @@ R = TypeVar("R")
 #: Each of these packages has ``settings.py``, with ``SETTINGS`` (its `Settings` model) and
 #: ``EXAMPLE`` (the keys that ``skerry init`` leaves uncommented), and ``job.py``, with ``JOB``.
 JOB_NAMES = ("contacts", "classify", "lump")
+
+_PREDICT_FLAGS = {
+    "read_as": "--as",
+    "structures": "--structure",
+    "matrices": "--matrix",
+    "treatment": "--treatment",
+    "method": "--method",
+}
 
 #: Columns by name, of equal length. None and NaN are written as empty cells.
 Table: TypeAlias = "Mapping[str, Sequence[Any] | NDArray[Any]]"
@@ -74,11 +84,17 @@ class Request:
     model: Path
     inputs: Sequence[Path]
     out: Path
-    read_as: str | None = None  # --as alignment|sequences
-    structures: Path | None = None  # --structure: a file, or a folder of ID.pdb and the like
-    matrices: Mapping[str, Path] = field(default_factory=dict)  # --matrix NAME=PATH
-    treatment: str | None = None  # --treatment
-    method: str | None = None  # --method: the lumping to apply
+    read_as: str | None = None  # alignment or sequences
+    structures: Path | None = None  # a file, or a folder of ID.pdb and the like
+    matrices: Mapping[str, Path] = field(default_factory=dict)
+    treatment: str | None = None
+    method: str | None = None  # the lumping to apply
+
+    def check_options(self, known: Collection[str]) -> None:
+        """Refuse an option that the model's job would ignore."""
+        for name, flag in _PREDICT_FLAGS.items():
+            if getattr(self, name) and name not in known:
+                raise InputError(f"{flag} does not apply to this kind of run")
 
 
 @dataclass(frozen=True)
@@ -99,6 +115,8 @@ class Job(Generic[S, R]):
         ``tables/<name>.csv``.
     predict
         Applies a model to new input. Returns lines for the terminal.
+    predict_options
+        The optional fields of `Request` that `predict` reads.
     files
         Further outputs: by name within the run folder, a function that writes to a binary file.
     """
@@ -111,6 +129,7 @@ class Job(Generic[S, R]):
     tables: Callable[[R], Mapping[str, Table]]
     page: Callable[[R], Page]
     predict: Callable[[Request, Runner], Sequence[str]]
+    predict_options: Collection[str]
     files: Callable[[R], Mapping[str, Callable[[BinaryIO], None]]] | None = None
 
 

@@ -9,9 +9,9 @@ from ..common.errors import InputError
 from ..engine.runtime import Runner
 from ..engine.runtime.folder import RunFolder
 from ..engine.runtime.runner import Pool
-from .api import JobSource, read_job
 from .lump.settings import ScanSettings
 from .lump.timescales import Scan, scan, scan_page, scan_tables
+from .plan import JobSource, read_job
 from .report.cells import rounded
 from .report.outputs import write_report, write_tables
 

@@ -1,23 +1,13 @@
 """The base of every job's settings, and the field types for input files."""
 
 import glob
-import re
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo
 
-
-class Block(BaseModel):
-    """A block of keys in a job file. Give each field a description: the manual is made of them."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,
-    )
+from ..common.blocks import Block
+from ..common.names import natural_order
 
 
 class Settings(Block):
@@ -45,14 +35,10 @@ def _expanded(patterns: list[Path], info: ValidationInfo) -> list[Path]:
         if (folder / pattern).exists():
             paths.append(folder / pattern)
         elif names := glob.glob(str(pattern), root_dir=folder, recursive=True):  # noqa: PTH207
-            paths += [folder / name for name in sorted(names, key=_natural_order)]
+            paths += [folder / name for name in sorted(names, key=natural_order)]
         else:
             raise ValueError(f"no file matches {folder / pattern}")
     return list(dict.fromkeys(paths))  # Overlapping patterns must not count a file twice.
-
-
-def _natural_order(name: str) -> list[int | str]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def as_list(value: Any) -> Any:

@@ -17,7 +17,7 @@ from ..common.names import file_name
 from ..engine.runtime.folder import RunFolder
 from ..engine.runtime.launch import find_mpiexec
 from ..engine.runtime.mailbox import mpi_library
-from .api import JobSource, Plan, read_job
+from .plan import JobSource, Plan, read_job
 
 _FORMS = {
     "memory": (r"\d+[KMGTkmgt]?[Bb]?", "2G or 1500M"),

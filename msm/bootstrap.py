@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from .counts import Counts, from_cells, row_of_entries, tally, tidy
 from .kinetics import timescales
+from .lumping import compact
 from .model import MarkovModel, estimate
 from .trajectories import GAP, Floats, Ints, Trajectories, as_trajectories
 
@@ -44,9 +45,7 @@ def cut_blocks(model: MarkovModel, data: Trajectories | Iterable[ArrayLike]) -> 
     starts, stops = trajectories.stretches()
     starts, stops = (ends[stops - starts > lag] for ends in (starts, stops))
     lengths = stops - starts
-    groups = np.unique(np.searchsorted(trajectories.offsets, starts, "right"), return_inverse=True)[
-        1
-    ]
+    groups = compact(np.searchsorted(trajectories.offsets, starts, "right")).astype(np.int64)
     if not (whole := bool(groups[-1] + 1 >= MIN_BLOCKS)):
         wanted = max(BLOCK_TIMESCALES * slowest, _BLOCK_LAGS * lag, lengths.sum() / _MAX_BLOCKS)
         length = max(min(wanted, lengths.sum() / MIN_BLOCKS), 2 * lag)

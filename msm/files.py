@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..common.errors import InputError
+from ..common.names import natural_order
 from ..common.text import read_text
 from .counts import Counting, Counts, as_counts
 from .grids import padded, read_grid
@@ -197,8 +198,7 @@ def _hdf5_arrays(path: Path) -> dict[str, Any]:
         if sorted(names) == ["array", "lengths"]:  # enspara's older layout
             pieces = np.split(file["array"][()], np.cumsum(file["lengths"][()])[:-1])
             return {str(i): piece for i, piece in enumerate(pieces)}
-        names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-        return {name: np.asarray(file[name][()]) for name in names}
+        return {name: np.asarray(file[name][()]) for name in sorted(names, key=natural_order)}
 
 
 def _as_rows(table: Any, layout: Layout, path: Path) -> list[Any]:

@@ -77,7 +77,7 @@ class Clustering:
                 if flows is None:
                     nodes[rank[members]], count = count, count + 1
                     continue
-                guess = _narrowed(*above[part_above[members[0]]], members) if above else None
+                guess = _narrowed(members, *above[int(part_above[members[0]])]) if above else None
                 modes, wanted = modes_and_spares(flows, self.most, self.cut, _TOLERANCE, guess)
                 found = split_by_signs(modes.vectors[:, :wanted], 10 * _TOLERANCE)
                 nodes[rank[members]], count = count + found, count + wanted
@@ -103,7 +103,7 @@ def _parts(flows: csr_array, members: Ints) -> Iterator[tuple[Ints, csr_array | 
         start = stop
 
 
-def _narrowed(states: Ints, modes: Spectrum, members: Ints) -> Spectrum | None:
+def _narrowed(members: Ints, states: Ints, modes: Spectrum) -> Spectrum | None:
     """Return a part's modes on `members` of its `states`, if those are most of it."""
     if 2 * len(members) < len(states):
         return None

@@ -11,7 +11,7 @@ from ...common.errors import InputError
 from ...common.seeds import stream
 from ..circuits import Encoding
 from ..circuits.bits import Bits, bit_rows, words_for
-from ..circuits.examples import Examples
+from ..circuits.examples import Shard
 from .counting import by_row
 from .thresholds import choose_encoding
 
@@ -94,7 +94,7 @@ class Block:
     balanced: NDArray[np.float32]  # the rows' weights, times `Plan.scales`
 
 
-def survey(shard: Handle[Examples], number: int, shards: int, classes: int, seed: int) -> Survey:
+def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> Survey:
     """Sample a shard, favouring rare classes: thresholds matter most where their rows lie."""
     rows = shard.load()
     sizes = np.bincount(rows.labels, minlength=classes)
@@ -139,7 +139,7 @@ def make_plan(
     )
 
 
-def make_block(stored_plan: Handle[Plan], shards: Sequence[Handle[Examples]]) -> Block:
+def make_block(stored_plan: Handle[Plan], shards: Sequence[Shard]) -> Block:
     """Encode shards, one at a time, into one block."""
     plan = stored_plan.load()
     bits, labels, folds, balanced = [], [], [], []

@@ -12,8 +12,9 @@ from numba import types
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
+from ...common.intrinsics import broadcast, operation, pointer
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows, read_only
-from ..circuits.simd import broadcast, load, operation, pointer, splat, store
+from ..circuits.simd import load, splat, store
 
 CHUNK = 64 * LANE_WORDS  # Inputs counted at a time.
 GROUP = 16  # Rows added at a time.

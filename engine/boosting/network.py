@@ -65,9 +65,8 @@ def evolve_network(
         inputs, tables, weights = gates.inputs[gate], gates.tables[gate], gates.weights[gate]
         own_lots = lots[2 * CHUNK + gate * _GATE_LOTS :]
         total = _measure(errors)
-        caution = max(
-            2.0, np.sqrt(total) / 5
-        )  # Added to each pattern's errors, to shrink its step.
+        # Added to each pattern's errors, to shrink its step.
+        caution = max(2.0, np.sqrt(total) / 5)
         step = total / min(max(total * _DRAWS_PER_ERROR, _SMALLEST_SAMPLE), largest)
         size = draw(errors.sizes, errors.labels, total, step, own_lots[0], sample)
 

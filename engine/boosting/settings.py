@@ -1,12 +1,12 @@
 """The default learner's parameters."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from ...common.blocks import Block
 
 
-class Boosting(BaseModel):
+class Boosting(Block):
     """The default learner. It finds its own size on held-out rows, so it needs no tuning."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     islands: int | None = Field(
         None,

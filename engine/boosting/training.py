@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..circuits import Committee, Networks
-from ..circuits.examples import Examples
+from ..circuits.examples import Schema, Shard
 from ..circuits.weighted import add_scores
 from .blocks import Block, Handle, Plan, make_block, make_plan, survey
 from .calibration import calibrate
@@ -79,10 +79,8 @@ class Boosted:
 
 def train(
     stages: Stages,
-    shards: Sequence[Handle[Examples]],
-    features: list[str],
-    classes: list[str],
-    categories: dict[str, list[str]],
+    shards: Sequence[Shard],
+    schema: Schema,
     settings: Boosting,
     seed: int,
     columns: Sequence[int] | None = None,
@@ -93,11 +91,12 @@ def train(
     def run(stage: str, tasks: Sequence[Callable[[], T]]) -> Sequence[Handle[T]]:
         return stages.map(stage, {str(number): task for number, task in enumerate(tasks)})
 
+    features, classes = schema.features, len(schema.classes)
     surveys = run(
         "survey",
-        [partial(survey, one, i, len(shards), len(classes), seed) for i, one in enumerate(shards)],
+        [partial(survey, one, i, len(shards), classes, seed) for i, one in enumerate(shards)],
     )
-    categorical = [index for index, feature in enumerate(features) if feature in categories]
+    categorical = [index for index, feature in enumerate(features) if feature in schema.categories]
     offered = list(range(len(features)) if columns is None else columns)
     suffix = "" if columns is None else f" {name}"  # Treatments share the other stages.
     (plan,) = run(f"thresholds{suffix}", [partial(make_plan, surveys, offered, categorical)])
@@ -116,7 +115,7 @@ def train(
     judges = blocks[:JUDGING_BLOCKS]
     (boosted,) = run(
         f"committee {name}",
-        [partial(assemble, islands, judges, plan, features, classes, categories)],
+        [partial(assemble, islands, judges, plan, schema)],
     )
     return boosted.load()
 
@@ -158,13 +157,11 @@ def assemble(
     stored_islands: Sequence[Handle[Island]],
     stored_blocks: Sequence[Handle[Block]],
     stored_plan: Handle[Plan],
-    features: list[str],
-    classes: list[str],
-    categories: dict[str, list[str]],
+    schema: Schema,
 ) -> Boosted:
     """Cut the series where all held-out rows together did best, average them and calibrate."""
     islands, plan = [one.load() for one in stored_islands], stored_plan.load()
-    targets = _targets(len(classes))
+    targets = _targets(len(schema.classes))
     longest = max(len(series.losses) for island in islands for series in island.series)
     losses = np.array(
         [
@@ -177,14 +174,14 @@ def assemble(
         [one.columns(*cut) for one, *cut in zip(island.series, sizes, targets, strict=True)]
         for island in islands
     ]
-    priors = np.zeros(len(classes))
+    priors = np.zeros(len(schema.classes))
     priors[targets] = [series.prior for series in islands[0].series]
     slope, bias = _calibration(parts, [block.load() for block in stored_blocks], plan, priors)
 
     every = [part for island in parts for part in island]
     networks = Networks.join([networks for networks, _ in every])
     weights = np.concatenate([weights for _, weights in every]) * np.float32(slope / len(islands))
-    whole = Committee(networks, plan.encoding, features, classes, categories, weights, bias)
+    whole = Committee(networks, plan.encoding, **vars(schema), weights=weights, bias=bias)
     # Older networks come first, so that the start of a committee is a cruder model of the same.
     order = np.argsort(np.concatenate([np.arange(len(one)) for one, _ in every]), kind="stable")
     committee = whole.take(order[np.diff(networks.starts)[order] > 0]).compact()

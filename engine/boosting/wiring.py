@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows
 from ..circuits.evaluate import KERNEL_ARITY
@@ -44,8 +45,8 @@ def empty_sample() -> Sample:
         np.empty(CELLS, np.int64),
         np.empty(CELLS, np.int64),
         bit_rows(PLANES, LANE_WORDS),
-        bit_rows(2, CHUNK // 4).view(np.uint16),
-        bit_rows(1, CHUNK // 2).view(np.float32)[0],
+        aligned_zeros((2, CHUNK), np.uint16),
+        aligned_zeros((CHUNK,), np.float32),
     )
 
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import aligned_zeros
+
 Bits = NDArray[np.uint64]
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -18,9 +20,7 @@ def words_for(examples: int) -> int:
 
 def bit_rows(rows: int, words: int) -> Bits:
     """Return rows of zeros that start on a cache line."""
-    spare = np.zeros(rows * words + LANE_WORDS, np.uint64)
-    skip = -spare.ctypes.data % 64 // 8
-    return spare[skip : skip + rows * words].reshape(rows, words)
+    return aligned_zeros((rows, words), np.uint64)
 
 
 def pack(flags: NDArray[np.bool_]) -> Bits:

@@ -9,9 +9,11 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import ArrayLike, NDArray
 
+from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
+from ...common.intrinsics import operation, pointer
 from .bits import LANE_WORDS, Bits, bit_rows, read_only, words_for
-from .simd import address, at_least, load, operation, pointer, store
+from .simd import address, at_least, load, store
 
 _SIDE = 16  # Values are turned from rows into columns in squares of this side.
 
@@ -68,7 +70,7 @@ class Encoding:
             read_only(np.ascontiguousarray(self.features, np.int32)),
             read_only(np.ascontiguousarray(self.edges, np.float32)),
             read_only(np.ascontiguousarray(self.missing, np.bool_)),
-            bit_rows(_SIDE, 32).view(np.float32),
+            aligned_zeros((_SIDE, 64), np.float32),
             bit_rows(len(self), LANE_WORDS),
             bits,
         )
@@ -132,9 +134,8 @@ def _encode(
         pace = 4 * row_stride // max(len(features), 1) + 1 if by_squares else 0
         for bit in range(len(features)):
             feature = features[bit]
-            for _ in range(
-                min(pace, 4)
-            ):  # Squares are read in an order that hardware cannot guess.
+            # Squares are read in an order that hardware cannot guess.
+            for _ in range(min(pace, 4)):
                 _prefetch(values, 4 * ahead)
                 ahead += _SIDE
             if low <= feature < high:

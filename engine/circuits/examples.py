@@ -1,6 +1,7 @@
 """Labelled rows of feature values, before they are encoded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,5 +17,22 @@ class Examples:
     groups: NDArray[np.int64]  # a group never straddles a validation split
 
     def take(self, rows: NDArray[np.intp]) -> "Examples":
-        """Return a copy of `rows`."""
+        """Return a copy of the ascending `rows`, or these examples if that is all of them."""
+        if len(rows) == len(self.labels):
+            return self
         return Examples(*(array[rows] for array in vars(self).values()))
+
+
+class Shard(Protocol):
+    """A light handle on some training rows, so that no rank need hold them all."""
+
+    def load(self) -> Examples: ...
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names behind the numbers in `Examples`."""
+
+    features: list[str]
+    classes: list[str]
+    categories: dict[str, list[str]] = field(default_factory=dict)  # feature: levels, by code

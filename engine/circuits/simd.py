@@ -5,14 +5,13 @@ four NEON registers. `load` and `store` take a contiguous array, or its address,
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+from ...common.intrinsics import broadcast, call, operation, pointer
 from .bits import LANE_WORDS
 
 _WORD = ir.IntType(64)
@@ -31,53 +30,6 @@ lane = _LaneType()
 class _LaneModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _LANE)
-
-
-def operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic from ``emit(builder, *values)``, which writes its LLVM instructions.
-
-    Integers reach `emit` as 64-bit words, and arrays as the address of their data.
-    """
-
-    def plain(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            return builder.ptrtoint(context.make_array(kind)(context, builder, value).data, _WORD)
-        if isinstance(kind, types.Integer):
-            return context.cast(builder, value, kind, types.int64)
-        return value
-
-    def decorate(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-            pairs = zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True)
-            value = emit(builder, *(plain(context, builder, *pair) for pair in pairs))
-            return context.get_dummy_value() if result == types.void else value
-
-        def declare(typing_context: Any, *arguments: Any) -> Any:
-            return result(types.StarArgTuple.from_types(arguments)), generate
-
-        declare.__name__, declare.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(declare)
-
-    return decorate
-
-
-def pointer(builder: Any, address: Any, index: Any, element: Any, vector: Any) -> Any:
-    """Emit a pointer to the `vector` that starts at `element` number `index` from `address`."""
-    first = builder.gep(builder.inttoptr(address, element.as_pointer()), [index])
-    return builder.bitcast(first, vector.as_pointer())
-
-
-def broadcast(builder: Any, value: Any, count: int) -> Any:
-    """Emit a vector of `count` copies of `value`."""
-    empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
-    single = builder.insert_element(empty, value, ir.IntType(32)(0))
-    zeros = ir.Constant(ir.VectorType(ir.IntType(32), count), None)
-    return builder.shuffle_vector(single, empty, zeros)
-
-
-def _call(builder: Any, name: str, result: Any, argument: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [argument])
 
 
 @operation(types.int64)
@@ -120,19 +72,13 @@ def lookup(builder: Any, table: Any, *inputs: Any) -> Any:
 @operation(lane)
 def popcounts(builder: Any, value: Any) -> Any:
     """Count the set bits of each word."""
-    return _call(builder, "llvm.ctpop.v8i64", _LANE, value)
-
-
-@operation(types.int64)
-def popcount(builder: Any, word: Any) -> Any:
-    """Count the set bits of one word."""
-    return builder.ctpop(word)
+    return call(builder, "llvm.ctpop.v8i64", _LANE, value)
 
 
 @operation(types.int64)
 def total(builder: Any, value: Any) -> Any:
     """Add up the words of a lane."""
-    return _call(builder, "llvm.vector.reduce.add.v8i64", _WORD, value)
+    return call(builder, "llvm.vector.reduce.add.v8i64", _WORD, value)
 
 
 @operation(types.uint64)

@@ -1,5 +1,6 @@
 """Which features a committee reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,10 +24,17 @@ class Usage:
     effective_bits: NDArray[np.int64]
     effective_features: NDArray[np.int64]
 
-    @property
-    def by_network(self) -> list[NDArray[np.int64]]:
-        """The last four fields."""
-        return [self.wired_bits, self.wired_features, self.effective_bits, self.effective_features]
+    @staticmethod
+    def join(parts: Sequence["Usage"]) -> "Usage":
+        """Return the usage of several committees together, which have the same features."""
+        fields = list(zip(*(vars(part).values() for part in parts), strict=True))
+        return Usage(*np.sum(fields[:2], axis=1), *map(np.concatenate, fields[2:]))
+
+    def among(self, places: Sequence[int], features: int) -> "Usage":
+        """Return this usage with its features at these `places` of a longer list."""
+        wired, effective = np.zeros((2, features), np.int64)
+        wired[list(places)], effective[list(places)] = self.wired, self.effective
+        return replace(self, wired=wired, effective=effective)
 
 
 def feature_usage(committee: Committee, examples: Bits | None = None) -> Usage:

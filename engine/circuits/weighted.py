@@ -8,9 +8,10 @@ from numba import types
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
+from ...common.intrinsics import broadcast, operation, pointer
 from .bits import LANE_WORDS, Bits, bit_rows, read_only
 from .networks import Networks
-from .simd import broadcast, load, lookup, operation, pointer, store
+from .simd import load, lookup, store
 
 _BATCH = 16  # Columns added while a row's total stays in its register.
 _TILE_WORDS = 32  # A batch's answers and the totals of so many words fit the first-level cache.

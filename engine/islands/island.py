@@ -29,6 +29,10 @@ class Chronicle:
     updates: list[int]
     best: list[float]
 
+    def copy(self, notes: int | None = None) -> "Chronicle":
+        """Return a copy to write on, with all the notes of fitness or only so many."""
+        return Chronicle([*self.champions], self.updates[:notes], self.best[:notes])
+
 
 @dataclass(frozen=True)
 class IslandState:
@@ -63,8 +67,7 @@ class Island:
             random = rng.integers(1 << 64, size=1, dtype=np.uint64)
             state = IslandState(0, genomes, np.zeros(len(genomes)), random, Chronicle([], [], []))
         self.update = state.update
-        past = state.chronicle
-        self._chronicle = Chronicle([*past.champions], [*past.updates], [*past.best])
+        self._chronicle = state.chronicle.copy()
         self._contest = Contest(
             FITNESS_NAMES.index(evolution.fitness),
             evolution.tournament,
@@ -95,15 +98,12 @@ class Island:
 
     def snapshot(self) -> IslandState:
         fitness, random = self._contest.fitness.copy(), self._contest.random.copy()
-        past = self._chronicle
-        chronicle = Chronicle([*past.champions], [*past.updates], [*past.best])
-        return IslandState(self.update, self.genomes(), fitness, random, chronicle)
+        return IslandState(self.update, self.genomes(), fitness, random, self._chronicle.copy())
 
     def chronicle(self) -> Chronicle:
         """Return the record of a run that ends now."""
         past = self._chronicle
-        keep = len(past.updates) - (past.updates[-1] == self.update)
-        final = Chronicle([*past.champions], past.updates[:keep], past.best[:keep])
+        final = past.copy(len(past.updates) - (past.updates[-1] == self.update))
         self._note(final, champion=self.update % self._evolution.stage_updates > 0)
         return final
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
-from ..circuits.bits import bit_rows
 from ..circuits.evaluate import KERNEL_ARITY, Columns
 from .chance import INNER
 from .genomes import CODON, FIRST_INPUT, Genomes, Layout
@@ -43,7 +43,7 @@ def populate(genomes: Genomes, layout: Layout, most_frames: int) -> Population:
         frames,
         np.zeros((count, layout.gate_outputs), np.int64),
         np.zeros(0, np.int64),
-        bit_rows(members + 1, -(-most_frames // 64) * 32).view(np.int32),
+        aligned_zeros((members + 1, -(-most_frames // 64) * 64), np.int32),
         np.append(genomes.lengths, 0),
         np.arange(members),
         np.array([members, 0, 0]),
@@ -104,7 +104,7 @@ def make_room(population: Population, wanted: int) -> Population:
 
 
 def _frame_rows(count: int, sites: int) -> NDArray[np.uint16]:
-    return bit_rows(count, -(-sites // 32) * 8).view(np.uint16)
+    return aligned_zeros((count, -(-sites // 32) * 32), np.uint16)
 
 
 def _filled(handles: NDArray[np.int32], lengths: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -3,17 +3,16 @@
 import re
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-_STRICT = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+from ...common.blocks import Block
+
 MAX_POPULATION_SITES = 2_000_000_000
 MAX_MIGRATIONS = 1000  # Each leaves its migrants on the disk.
 
 
-class Migration(BaseModel):
+class Migration(Block):
     """Islands that exchange their best networks."""
-
-    model_config = _STRICT
 
     topology: Literal["ring", "full"] = Field(
         "ring", description="ring: each island hears from the one before it. full: from all."
@@ -22,10 +21,8 @@ class Migration(BaseModel):
     count: int = Field(5, ge=1, description="How many of an island's worst networks are replaced.")
 
 
-class Evolution(BaseModel):
+class Evolution(Block):
     """Markov networks evolved from genomes, as in the paper."""
-
-    model_config = _STRICT
 
     islands: int = Field(
         60, ge=1, le=100_000, description="Populations. Each gives the committee its best network."

@@ -48,12 +48,14 @@ _verified: set[tuple[Path, str]] = set()
 def holds(path: Path, key: str) -> bool:
     """Tell whether `path` is a sound checkpoint of the work that `key` digests."""
     try:
-        return verified_label(path) == key
+        label = verified_label(path)
     except FileNotFoundError:
         return False
     except DamagedError as error:
         log.warning("%s. Its work is done again.", error)
         return False
+    _verified.add((path, label))
+    return label == key
 
 
 @dataclass(frozen=True)

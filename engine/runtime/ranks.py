@@ -17,7 +17,6 @@ from .worker import work
 def run_on_ranks(
     job: Callable[[Pool], None],
     *,
-    prepare_worker: Callable[[], object] = lambda: None,
     when_stopped: str = "Stopped.",
     stop_after: float | None = None,
 ) -> NoReturn:
@@ -42,5 +41,5 @@ def run_on_ranks(
         (Ending(STOPPED, when_stopped) if ending.code == STOPPED else ending).show()
         code = ending.code
     else:
-        work(mailbox, prepare_worker)
+        work(mailbox)
     mailbox.exit(code)

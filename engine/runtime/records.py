@@ -19,6 +19,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import CACHE_LINE, aligned_zeros
 from ...common.errors import InputError
 from ...common.files import written_aside
 from .plain import from_plain, revive_sparse, to_plain
@@ -28,7 +29,6 @@ T = TypeVar("T")
 
 _HEADER_BYTES = 512
 _CHECKSUM_BYTES = 8
-_ALIGNMENT = 64
 _MAPPED_FROM_BYTES = 1 << 18  # A map costs a file descriptor: not worth it for small files.
 _ARRAY = "hdf5_dataset"
 
@@ -53,7 +53,7 @@ def record_image(value: object, label: str) -> memoryview:
     import h5py
 
     buffer = io.BytesIO()
-    layout = {"alignment_threshold": 0, "alignment_interval": _ALIGNMENT}
+    layout = {"alignment_threshold": 0, "alignment_interval": CACHE_LINE}
     with h5py.File(buffer, "w", userblock_size=_HEADER_BYTES, **layout) as file:
         tree = _store_arrays(file, to_plain(value), "value")
         text = np.frombuffer(json.dumps(tree).encode(), np.uint8)
@@ -146,7 +146,6 @@ def _content(path: Path) -> NDArray[np.uint8]:
     with path.open("rb") as file:
         if size >= _MAPPED_FROM_BYTES:
             return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
-        spare = np.empty(size + _ALIGNMENT, np.uint8)
-        content = spare[-spare.ctypes.data % _ALIGNMENT :][:size]
+        content = aligned_zeros((size,), np.uint8)
         file.readinto(content.data)
         return content

@@ -1,7 +1,6 @@
 """The message loop of every rank but the root."""
 
 import time
-from collections.abc import Callable
 
 from .checkpoints import activity
 from .mailbox import Mailbox
@@ -11,10 +10,9 @@ STOP, STOPPED_WORK = "stop", "stopped"
 _SECONDS_TO_SAVE = 3.0
 
 
-def work(mailbox: Mailbox, prepare: Callable[[], object]) -> None:
+def work(mailbox: Mailbox) -> None:
     """Compute what the root sends, and send it all that happens here, until it says to stop."""
     computer = Computer(mailbox.post)
-    computer.submit(None, Task(prepare))
     while True:
         match mailbox.receive():
             case (0, (int() | None as number, Task() as task)):

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from ...engine.circuits import Committee
 from ...engine.circuits.evaluate import needed_columns
 from ...engine.circuits.readable import state_name
-from ..report.style import COLOURS
-from .figures import shortened
+from ..report.style import COLOURS, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract import Table
+from ..report.style import shortened
 from .trained import History
 
 if TYPE_CHECKING:
@@ -43,10 +44,9 @@ def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
     """Plot the islands' mean learning curve, in a band from the lowest to the highest."""
     axes = figure.subplots()
     for history, dashes in zip(histories.values(), cycle(_DASHES)):
-        running = ~np.isnan(history.values).all(axis=0)
-        updates, values = history.updates[running], history.values[:, running]
-        (line,) = axes.plot(updates, np.nanmean(values, axis=0), linestyle=dashes)
-        band = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+        updates, values = history.updates, history.values
+        (line,) = axes.plot(updates, values.mean(axis=0), linestyle=dashes)
+        band = values.min(axis=0), values.max(axis=0)
         axes.fill_between(updates, *band, color=line.get_color(), alpha=0.12, linewidth=0)
         axes.set(xlabel="Updates", ylabel=history.label)
     if axes.get_xlim()[1] > 1000:
@@ -54,7 +54,7 @@ def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
         late = np.concatenate(
             [one.values[:, one.updates >= 100] for one in histories.values()], None
         )
-        low, high = np.nanquantile(late, [0.02, 1])  # The first leap would flatten the rest.
+        low, high = np.quantile(late, [0.02, 1])  # The first leap would flatten the rest.
         axes.set(xlim=(100, None), ylim=(low - 1e-3, high + (high - low) / 20 + 1e-3))
     if len(histories) > 1:
         axes.legend(axes.lines, map(shortened, histories))
@@ -98,8 +98,3 @@ def draw_reliability(table: Table, figure: Figure) -> None:
         axes.legend(bars, map(shortened, names))
     axes.plot([0, 1], [0, 1], color="0.6", linewidth=0.8, zorder=0)
     axes.set(xlabel="Predicted probability", ylabel="Observed frequency", aspect="equal")
-
-
-def shortened(name: str, most: int = 44) -> str:
-    """Cut a user's name to a length that leaves room for the chart."""
-    return name if len(name) <= most else f"{name[: most - 1]}…"

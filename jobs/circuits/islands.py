@@ -10,13 +10,13 @@ import numpy as np
 from ...common.seeds import stream
 from ...engine.circuits import Committee, Encoding, Networks, Usage, feature_usage
 from ...engine.circuits.binning import Ranges, binned_encoding
+from ...engine.circuits.examples import Schema, Shard
 from ...engine.islands import Evolution
 from ...engine.islands.genomes import Genomes, Layout
 from ...engine.islands.island import Chronicle, Island, IslandState
 from ...engine.islands.migration import migration_updates, routes
 from ...engine.islands.samples import Batch, TrainingSet
 from ...engine.runtime import Runner, Slices, Stored
-from .examples import Schema, Shard
 from .trained import History, Stage, Trained
 
 USAGE_EXAMPLES = 200_000  # The training rows on which an input is tried for an effect.
@@ -179,8 +179,7 @@ def _live(habitat: Habitat, index: int, goal: int, arrivals: Arrivals, slices: S
 
 
 def _committee(champions: Sequence[Networks], habitat: Habitat, schema: Schema) -> Committee:
-    names = schema.features, schema.classes, schema.categories
-    return Committee(Networks.join(champions), habitat.encoding.load(), *names)
+    return Committee(Networks.join(champions), habitat.encoding.load(), **vars(schema))
 
 
 def _usage(habitat: Habitat, islands: list[Stored[Chronicle]], schema: Schema) -> Usage:
@@ -204,9 +203,7 @@ def _assemble(
         committee = _committee(champions, habitat, schema).compact()
         stages.append(Stage(min(updates[-1], (stage + 1) * stage_updates), committee))
 
-    parts = [usage.load() for usage in usages]
-    by_feature = np.sum([(part.wired, part.effective) for part in parts], axis=0)
-    usage = Usage(*by_feature, *np.concatenate([part.by_network for part in parts], axis=1))
+    usage = Usage.join([part.load() for part in usages])
     best = np.array([one.best for one in chronicles], np.float32)
     history = History("Best fitness", np.array(updates), best)
     return Trained(name, committee, history, stages, usage, len(habitat.columns or schema.features))

@@ -14,15 +14,12 @@ from .diagram import Wiring, draw_network
 from .scores import Tally, entries
 from .tables import (
     TOP_FEATURES,
-    circuit_tables,
     reliability_table,
     scores_table,
     sizes_table,
     usage_table,
 )
 from .trained import Trained
-
-__all__ = ["circuit_sections", "circuit_tables"]
 
 _SHOWN_RULES = 15
 _SHOWN_STAGES = 5

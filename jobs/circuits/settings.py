@@ -12,11 +12,12 @@ from pydantic import (
     model_validator,
 )
 
+from ...common.blocks import Block
+from ...engine.boosting import Boosting
 from ...engine.islands import Evolution
-from ..settings import Block, InputPath, Settings, as_list
-from .boosting_settings import BoostingSettings
+from ..settings import InputPath, Settings, as_list
 
-Learner = Evolution | BoostingSettings
+Learner = Evolution | Boosting
 MAIN, POOLED = "main", "pooled"
 
 
@@ -57,9 +58,9 @@ class CircuitSettings(Settings):
     @field_validator("evolution", mode="before")
     @classmethod
     def _by_preset(cls, value: Any, info: ValidationInfo) -> Learner:
-        model = Evolution if info.data.get("preset") else BoostingSettings
+        model = Evolution if info.data.get("preset") else Boosting
         value = {} if value is None else value
-        if model is BoostingSettings and isinstance(value, dict):
+        if model is Boosting and isinstance(value, dict):
             for key in value:
                 if key in Evolution.model_fields and key not in model.model_fields:
                     raise ValueError(f"{key} needs `preset: paper`")

@@ -120,14 +120,13 @@ def _fitness_table(trained: Sequence[Trained]) -> Table:
     parts = []
     for one in trained:
         if one.history is not None:
-            running = ~np.isnan(one.history.values).all(axis=0)
-            values = one.history.values[:, running]
+            values = one.history.values
             table: Table = {
-                "updates": one.history.updates[running],
+                "updates": one.history.updates,
                 "measure": [one.history.label] * values.shape[1],
-                "lowest": np.nanmin(values, axis=0),
-                "mean": np.nanmean(values, axis=0),
-                "highest": np.nanmax(values, axis=0),
+                "lowest": values.min(axis=0),
+                "mean": values.mean(axis=0),
+                "highest": values.max(axis=0),
             }
             parts.append((one, table))
     return _stacked(parts)

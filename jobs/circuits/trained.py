@@ -1,11 +1,13 @@
 """What training gives back, and results.h5 keeps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.errors import InputError
 from ...engine.circuits import Committee
 from ...engine.circuits.usage import Usage
 
@@ -16,7 +18,7 @@ class History:
 
     label: str  # what is measured, such as "Best fitness"
     updates: NDArray[np.int64]  # [times]
-    values: NDArray[np.float32]  # [islands, times]; NaN once an island has stopped
+    values: NDArray[np.float32]  # [islands, times]
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,6 @@ class Stage:
 
     updates: int
     committee: Committee
-
-
-class Learned(NamedTuple):
-    """The default learner's result."""
-
-    committee: Committee
-    history: History
 
 
 @dataclass(frozen=True)
@@ -44,3 +39,21 @@ class Trained:
     stages: list[Stage]  # ending with `committee`; none but for the paper's learner
     usage: Usage
     offered: int  # how many features the learner could choose from
+
+
+class Treatment(Protocol):
+    """The part of `Trained` that predicts."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def committee(self) -> Committee: ...
+
+
+def committee_named(treatments: Sequence[Treatment], name: str | None) -> Committee:
+    """Return a treatment's committee, or without a `name` the main one."""
+    for one in treatments:
+        if name in (None, one.name):
+            return one.committee
+    names = ", ".join(one.name for one in treatments)
+    raise InputError(f"there is no treatment {name!r}; choose from {names}")

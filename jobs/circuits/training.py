@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ...common.errors import InputError
+from ...engine.boosting.training import train as boost
 from ...engine.circuits import Committee, Usage, feature_usage
+from ...engine.circuits.examples import Schema, Shard
 from ...engine.islands import Evolution
 from ...engine.runtime import Runner, read_record
-from .boosting import boost
-from .examples import Schema, Shard
 from .settings import POOLED, CircuitSettings, Learner
-from .trained import Trained
+from .trained import History, Trained
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,10 @@ def _learn(
     trained = []
     for name, learner in learners.items():
         if not isinstance(learner, Evolution):
-            committee, history = boost(runner, name, shards, schema, learner, seed, columns)
-            offered = len(columns or schema.features)
+            boosted = boost(runner, shards, schema, learner, seed, columns, name)
+            committee, offered = boosted.committee, len(columns or schema.features)
+            label = "Held-out log loss (share of the first)"
+            history = History(label, boosted.updates, boosted.losses)
             trained.append(Trained(name, committee, history, [], feature_usage(committee), offered))
     if paper := {name: one for name, one in learners.items() if isinstance(one, Evolution)}:
         from .islands import evolve
@@ -85,9 +87,8 @@ def _guest(path: Path, schema: Schema, settings: CircuitSettings) -> Trained:
 def _pool(members: list[Trained], schema: Schema) -> Trained:
     committee = Committee.pool([member.committee for member in members])
     position = {name: index for index, name in enumerate(schema.features)}
-    by_feature = np.zeros((2, len(position)), np.int64)
-    for member in members:
-        places = [position[name] for name in member.committee.features]
-        by_feature[:, places] += member.usage.wired, member.usage.effective
-    by_network = np.concatenate([member.usage.by_network for member in members], axis=1)
-    return Trained(POOLED, committee, None, [], Usage(*by_feature, *by_network), len(position))
+    usages = [
+        one.usage.among([position[name] for name in one.committee.features], len(position))
+        for one in members
+    ]
+    return Trained(POOLED, committee, None, [], Usage.join(usages), len(position))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..circuits.figures import shortened
 from ..contract import Table
+from ..report.style import shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,4 +20,5 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
     tables=tables,
     page=page,
     predict=predict,
+    predict_options={"treatment"},
 )

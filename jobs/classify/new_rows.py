@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...common.errors import InputError
 from ...common.tables import name_key
 from ...engine.categories import OTHER, Text, encode_levels, level_name
-from ..circuits.examples import Schema
+from ...engine.circuits.examples import Schema
 from .formats import open_table
 from .training_table import complete
 

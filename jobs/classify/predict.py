@@ -9,8 +9,9 @@ from ...common.errors import InputError
 from ...common.files import written_aside
 from ...common.seeds import stream
 from ...engine.categories import OTHER
+from ...engine.circuits.examples import Schema
 from ...engine.runtime import Runner, read_record
-from ..circuits.examples import Schema
+from ..circuits.trained import committee_named
 from ..contract import Request
 from ..report.cells import write_csv
 from .new_rows import read_rows
@@ -19,16 +20,10 @@ from .results import ClassifyResults
 
 def predict(request: Request, runner: Runner) -> list[str]:
     """Write ``prediction,score`` for each row of the inputs, and each class's score if over two."""
-    if request.read_as or request.structures or request.matrices or request.method:
-        raise InputError("--as, --structure, --matrix and --method do not apply to a classify run")
     if request.out.is_dir():
         raise InputError(f"--out {request.out} is a folder: name the CSV file to write")
     results = read_record(request.model, ClassifyResults, verify=False)
-    committees = {one.name: one.committee for one in results.trained}
-    name = request.treatment or results.trained[0].name
-    if name not in committees:
-        raise InputError(f"this run has no treatment {name!r}; it has {', '.join(committees)}")
-    committee = committees[name]
+    committee = committee_named(results.trained, request.treatment)
     classes, needed = committee.classes, committee.features_read.tolist()
     schema = Schema(committee.features, classes, committee.categories)
     categorical = [one for one in needed if schema.features[one] in schema.categories]

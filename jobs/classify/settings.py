@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from ...common.blocks import Block
 from ..circuits.settings import CircuitSettings
-from ..settings import Block, InputPath, as_list
+from ..settings import InputPath, as_list
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
 

@@ -11,9 +11,8 @@ from ...common.seeds import stream
 from ...engine.boosting.blocks import deal
 from ...engine.boosting.influence import influence
 from ...engine.circuits import Committee
-from ...engine.circuits.examples import Examples
+from ...engine.circuits.examples import Examples, Schema
 from ...engine.runtime import Runner, Stored
-from ..circuits.examples import Schema
 from ..circuits.scores import tally
 from ..circuits.trained import Trained
 from ..circuits.training import train
@@ -43,8 +42,6 @@ class TableShard:
 
     def load(self) -> Examples:
         dealt = self.table.load()
-        if len(dealt.shards) == 1:
-            return dealt.examples
         return dealt.examples.take(dealt.shards[self.number])
 
 

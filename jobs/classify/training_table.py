@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...common.errors import InputError
 from ...common.tables import name_key
 from ...engine.categories import Vocabulary
-from ..circuits.examples import Schema
+from ...engine.circuits.examples import Schema
 from .formats import open_table
 from .settings import Data
 from .source import Batch, Kind

@@ -16,7 +16,7 @@ from ...engine.runtime import Runner, Stored
 from ..circuits.scores import Tally, tally
 from ..circuits.trained import Trained
 from .predictor import Recipe, column_order, contact_scores
-from .proteins import Chains, Protein, read_matrices
+from .proteins import Chains, Member, Protein, read_matrices
 from .results import ScoredChain, Scorer
 
 _PAIRS_A_TASK = 20_000
@@ -110,8 +110,7 @@ def score_chain(
 
 
 def score_some(
-    chains: Chains,
-    members: range,
+    members: list[Member],
     entrants: Stored[Entrants],
     cuts: list[Cut],
     in_detail: bool,
@@ -120,7 +119,7 @@ def score_some(
 ) -> Scored:
     """Score some chains of a set."""
     options = entrants.load(), cuts, in_detail, esm_cache, seed
-    return _joined([score_chain(chains[at], chains.files[at].matrices, *options) for at in members])
+    return _joined([score_chain(member.load(), member.matrices, *options) for member in members])
 
 
 def score_sets(
@@ -143,7 +142,7 @@ def score_sets(
     work.sort(key=lambda task: -task[0])  # The longest first, so that all ranks finish together.
     tasks = {
         f"{number}-{members.start}": partial(
-            score_some, chains, members, stored, cuts, number == 0, esm_cache, seed
+            score_some, [*map(chains.member, members)], stored, cuts, number == 0, esm_cache, seed
         )
         for _, number, chains, members in work
     }

@@ -7,8 +7,8 @@ from pathlib import Path
 from ...contacts.features import FeatureSet
 from ...contacts.language_model import LanguageModel
 from ...contacts.scoring import ALL_GUESSES, CASP_RANGES, PAPER_RANGES, TOP_L
+from ...engine.circuits.examples import Schema
 from ...engine.runtime import Runner
-from ..circuits.examples import Schema
 from ..circuits.training import train
 from ..contract import Job
 from .catalogue import ChainFiles, locate, read_classes
@@ -16,16 +16,8 @@ from .evaluation import Entrants, score_sets
 from .page import page
 from .predict import predict
 from .predictor import CLASSES, Recipe
-from .proteins import (
-    Chains,
-    Protein,
-    Relatives,
-    check_split,
-    find_relatives,
-    read_batch,
-    read_chains,
-    read_matrices,
-)
+from .proteins import Chains, Protein, check_split, read_batch, read_chains, read_matrices
+from .relatives import Relatives, find_relatives, relatives_among
 from .results import ContactResults, ScoredSet
 from .settings import ContactSettings
 from .tables import tables
@@ -70,7 +62,7 @@ def check(settings: ContactSettings) -> list[str]:
 
     training, tests = read(train_files), {name: read(files) for name, files in test_files.items()}
     check_split(training, tests)
-    return _describe(training, tests, len(names))
+    return [*_describe(training, tests, len(names)), *relatives_among(training, tests).notes()]
 
 
 def prepare(settings: ContactSettings, runner: Runner) -> Prepared:
@@ -84,9 +76,8 @@ def prepare(settings: ContactSettings, runner: Runner) -> Prepared:
     for line in _describe(*loaded, len(schema.features)):
         runner.say(line)
     relatives = find_relatives(runner, training, tests)
-    for name, homologs in relatives.homologs.items():
-        if flagged := sum(map(bool, homologs)):
-            runner.say(f"{name}: chains with a training homolog: {flagged} (see proteins.csv).")
+    for line in relatives.notes():
+        runner.say(line)
     families = relatives.families
     networks = fit_trait_networks(runner, training, families, seed)
     shards = make_shards(
@@ -171,4 +162,5 @@ JOB = Job(
     tables=tables,
     page=page,
     predict=predict,
+    predict_options={"read_as", "structures", "matrices", "treatment"},
 )

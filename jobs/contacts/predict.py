@@ -1,66 +1,44 @@
 """``skerry predict`` on proteins: an RR file and a picture for each, and scores if it can."""
 
 import functools
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from ...common.errors import InputError
-from ...common.files import written_aside
 from ...common.seeds import stream
 from ...contacts import language_model
 from ...contacts.alignments import (
-    ALIGNMENT_SUFFIXES,
-    FASTA_SUFFIXES,
     Alignment,
     read_alignment,
-    read_queries,
 )
-from ...contacts.files import split_name
 from ...contacts.residues import Floats
 from ...contacts.rr import write_rr
 from ...contacts.scoring import CASP_RANGES, TOP_L, Counts, count_hits, rank
-from ...contacts.structures import STRUCTURE_SUFFIXES, read_structure
+from ...contacts.structures import read_structure
 from ...contacts.truth import Truth, distant_pairs
 from ...engine.runtime import Runner, read_record
 from ..contract import Plot, Request
-from ..report.cells import write_csv
+from ..report.cells import save_csv
 from ..report.figures import draw
-from .catalogue import Folder
 from .figures import ContactMap, draw_prediction
 from .predictor import Predictor
 from .proteins import chain_note, place_structure, read_matrices
 from .tables import Row, as_columns, measures
+from .targets import Target, file_stem, find_targets
 
-MAX_PROTEINS = 100_000
 _CUTS = [*TOP_L, *CASP_RANGES]
-
-
-@dataclass(frozen=True)
-class Target:
-    """A protein to predict. An alignment file is left for the rank that takes it to read."""
-
-    name: str
-    source: Alignment | Path
-    structure: tuple[Path, str | None] | None
-    matrices: dict[str, Path]
 
 
 def predict(request: Request, runner: Runner) -> list[str]:
     """Predict every protein of the inputs, spread over the ranks."""
-    if request.method:
-        raise InputError("--method is for lump runs")
     if request.out.exists() and not request.out.is_dir():
         raise InputError(f"{request.out} is a file; --out must name a folder")
     predictor = _load(request.model, request.model.stat().st_mtime_ns)
     predictor.committee(request.treatment)
     predictor.check_matrices(request.matrices)
-    targets = _targets(request)
+    targets = find_targets(request)
     if "esm" in predictor.recipe.groups:
         for target in targets:
             if isinstance(target.source, Alignment):
@@ -73,13 +51,9 @@ def predict(request: Request, runner: Runner) -> list[str]:
     lines = [line for notes, _ in done for line in notes]
     if len(lines) > 10:
         lines[10:] = [f"... and {len(lines) - 10} more lines; scores.csv has every score."]
-    written = f"{_file_stem(targets[0].name)}.rr" if len(done) == 1 else f"{len(done):,} RR files"
+    written = f"{file_stem(targets[0].name)}.rr" if len(done) == 1 else f"{len(done):,} RR files"
     if rows := [row for _, scores in done for row in scores]:
-        with (
-            written_aside(request.out / "scores.csv") as aside,
-            aside.open("w", encoding="utf-8", newline="") as file,
-        ):
-            write_csv(file, as_columns(rows))
+        save_csv(request.out / "scores.csv", as_columns(rows))
         written += ", scores.csv"
     return [*lines, f"Wrote {written} and a picture of each map to {request.out}"]
 
@@ -101,7 +75,7 @@ def predict_one(
     scores = predictor.predict(query, read_matrices(target.matrices, length), treatment)
     label = "Contact probability" if predictor.committee(treatment).calibrated else "Share of votes"
     i, j = distant_pairs(np.arange(length))
-    stem = _file_stem(target.name)
+    stem = file_stem(target.name)
     method = (
         f"Evolved logic circuits on {', '.join(predictor.recipe.groups)}. Score: {label.lower()}"
     )
@@ -142,73 +116,3 @@ def _compare(name: str, scores: Floats, truth: Truth) -> tuple[ContactMap, list[
     ]
     top = ranking.order[:length]
     return ContactMap(name[:60], len(scores), pairs[top], contacts[top], pairs[contacts]), rows
-
-
-def _targets(request: Request) -> list[Target]:
-    sources = list(_sources(request))
-    if not 0 < len(sources) <= MAX_PROTEINS:
-        raise InputError(f"the inputs hold {len(sources):,} proteins; give 1 to {MAX_PROTEINS:,}")
-    taken: dict[str, str] = {}
-    for name, _ in sources:
-        if (key := _file_stem(name).casefold()) in taken:
-            raise InputError(
-                f"{taken[key]} and {name} would share {_file_stem(name)}.rr: rename one"
-            )
-        taken[key] = name
-    names = [name for name, _ in sources]
-    structures = request.structures and _for_each(names, request.structures, Folder.of_structures)
-    matrices = {
-        key: _for_each(names, path, Folder.of_matrices) for key, path in request.matrices.items()
-    }
-    return [
-        Target(
-            name,
-            source,
-            structures[at] if structures else None,
-            {key: found[at][0] for key, found in matrices.items()},
-        )
-        for at, (name, source) in enumerate(sources)
-    ]
-
-
-def _for_each(
-    names: list[str], path: Path, index: Callable[[Path], Folder]
-) -> list[tuple[Path, str | None]]:
-    """Find each protein's file in a folder; a single file serves a single protein."""
-    path = Path(path).absolute()
-    if path.is_dir():
-        return list(map(index(path).find, names))
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
-    if len(names) > 1:
-        raise InputError(f"{path} is one file for {len(names)} proteins: give a folder")
-    entry, _, chain = names[0].rpartition("_")
-    return [(path, chain if entry.casefold() == split_name(path)[0].casefold() else None)]
-
-
-def _sources(request: Request) -> Iterator[tuple[str, Alignment | Path]]:
-    known = (*ALIGNMENT_SUFFIXES, *FASTA_SUFFIXES)
-    for given in request.inputs:
-        paths = [given]
-        if given.is_dir():
-            paths = [path for path in sorted(given.iterdir()) if split_name(path)[1] in known]
-        for path in paths:
-            name, suffix = split_name(path)
-            if suffix in STRUCTURE_SUFFIXES:
-                raise InputError(
-                    f"{path} is a structure: give a FASTA or alignment file, and the structure "
-                    "with --structure"
-                )
-            if request.read_as == "alignment" or (
-                not request.read_as and suffix in ALIGNMENT_SUFFIXES
-            ):
-                yield name, path
-            else:
-                kind: Literal["sequences"] | None = "sequences" if request.read_as else None
-                for query in read_queries(path, kind):
-                    yield query.name, query if len(query.rows) == 1 else path
-
-
-def _file_stem(name: str) -> str:
-    """Keep a protein's id as its file name, short of anything that a path or shell would read."""
-    return re.sub(r"[^A-Za-z0-9_.+-]|^[.-]", "_", name)[:120]

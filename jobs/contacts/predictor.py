@@ -17,7 +17,8 @@ from ...contacts.truth import Atom, distant_pairs
 from ...engine.circuits import Committee
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
-from ..api import model_file
+from ..circuits.trained import committee_named
+from ..stored import model_file
 
 CLASSES = ["apart", "contact"]
 
@@ -65,11 +66,7 @@ class Predictor:
 
     def committee(self, treatment: str | None = None) -> Committee:
         """Return a treatment's committee, or the main one."""
-        for one in self.trained:
-            if treatment in (None, one.name):
-                return one.committee
-        names = ", ".join(one.name for one in self.trained)
-        raise InputError(f"there is no treatment {treatment}; choose from {names}")
+        return committee_named(self.trained, treatment)
 
     def predict(
         self,

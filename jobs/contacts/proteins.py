@@ -1,9 +1,8 @@
-"""Reading batches of chains, and finding the relatives among them."""
+"""Reading batches of chains."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ from ...common.errors import InputError
 from ...contacts import language_model
 from ...contacts.alignments import Alignment, read_alignment
 from ...contacts.conformation import measure_traits
-from ...contacts.homology import LANES, consensus, families, find_homologs
+from ...contacts.homology import consensus
 from ...contacts.matrices import read_matrix
 from ...contacts.query import Query
-from ...contacts.residues import Codes, Floats, Indices
+from ...contacts.residues import Codes, Floats
 from ...contacts.structures import Structure, read_structure
 from ...contacts.truth import Atom, Truth, map_structure
 from ...engine.runtime import Runner, Stored
@@ -38,6 +37,18 @@ class Protein:
 
 
 @dataclass(frozen=True)
+class Member:
+    """One chain of a stored batch, and the files of its matrices."""
+
+    batch: Stored[list[Protein]]
+    place: int
+    matrices: dict[str, Path]
+
+    def load(self) -> Protein:
+        return self.batch.load()[self.place]
+
+
+@dataclass(frozen=True)
 class Chains:
     """A list of chains, dealt in turn into stored batches so that each batch is a fair mix."""
 
@@ -47,22 +58,15 @@ class Chains:
     def __len__(self) -> int:
         return len(self.files)
 
-    def __getitem__(self, index: int) -> Protein:
-        place, batch = divmod(range(len(self))[index], len(self.batches))
-        return self.batches[batch].load()[place]
+    def member(self, index: int) -> Member:
+        """Return a handle on one chain, for a task that needs no others."""
+        place, batch = divmod(index, len(self.batches))
+        return Member(self.batches[batch], place, self.files[index].matrices)
 
     def load(self) -> list[Protein]:
         """Return every chain, in the order of the list."""
         loaded = [batch.load() for batch in self.batches]
         return [loaded[at % len(loaded)][at // len(loaded)] for at in range(len(self))]
-
-
-@dataclass(frozen=True)
-class Relatives:
-    """The family of each training chain; and for each test chain, a related training chain."""
-
-    families: Indices
-    homologs: dict[str, list[str]]  # By test set; empty text where there is none.
 
 
 def read_protein(files: ChainFiles, atom: Atom, training: bool, with_esm: bool) -> Protein:
@@ -150,30 +154,3 @@ def check_split(train: Sequence[Protein], tests: Mapping[str, Sequence[Protein]]
         raise InputError("training needs at least two chains")
     if not any(protein.contacts for protein in train):
         raise InputError("the training chains have no contacts between residues 6 or more apart")
-
-
-def link_block(sets: list[Chains], block: Indices) -> Indices:
-    """Return the related pairs among all chains whose first member is in `block`."""
-    proteins = [protein for chains in sets for protein in chains.load()]
-    links = find_homologs([proteins[at].query for at in block], [p.consensus for p in proteins])
-    links[:, 0] = block[links[:, 0]]
-    return links
-
-
-def find_relatives(runner: Runner, train: Chains, tests: Mapping[str, Chains]) -> Relatives:
-    """Compare every chain with every other."""
-    sets = [train, *tests.values()]
-    lengths = np.array([protein.query.length for chains in sets for protein in chains.load()])
-    order = np.argsort(-lengths, kind="stable")  # Lanes of like length waste least.
-    tasks = {
-        str(first): partial(link_block, sets, order[first : first + LANES])
-        for first in range(0, len(order), LANES)
-    }
-    links = np.sort(np.concatenate([part.load() for part in runner.map("homologs", tasks)]), axis=1)
-    homolog_of = {b: train.files[a].name for a, b in sorted(links.tolist())[::-1] if a < len(train)}
-    starts = np.cumsum([len(chains) for chains in sets]).tolist()
-    homologs = {
-        name: [homolog_of.get(at, "") for at in range(*span)]
-        for name, span in zip(tests, pairwise(starts), strict=True)
-    }
-    return Relatives(families(len(train), links[links[:, 1] < len(train)]), homologs)

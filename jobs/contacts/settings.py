@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from ...common.blocks import Block
+from ...contacts.language_model import DEFAULT_MODEL
 from ..circuits.settings import CircuitSettings
-from ..settings import Block, InputPath, as_list, job_folder
+from ..settings import InputPath, as_list, job_folder
 
 Group = Literal["svmcon", "coevolution", "esm"]
 TEST = "test"
@@ -58,9 +60,7 @@ class Data(Sources):
 class Esm(Block):
     """The language model behind the esm features."""
 
-    model: str = Field(
-        "facebook/esm2_t30_150M_UR50D", description="An ESM-2 name on Hugging Face, or a folder."
-    )
+    model: str = Field(DEFAULT_MODEL, description="An ESM-2 name on Hugging Face, or a folder.")
     cache: Path | None = Field(
         None, description="Folder that keeps attention maps for later runs (0.6 kB x length^2)."
     )

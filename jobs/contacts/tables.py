@@ -8,7 +8,7 @@ import numpy as np
 
 from ...contacts.residues import Flags
 from ...contacts.scoring import ALL_GUESSES, TOP_L, Counts, Cut
-from ..circuits.report import circuit_tables
+from ..circuits.tables import circuit_tables
 from ..contract import Table
 from .results import ContactResults, ScoredSet
 from .settings import TEST

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ...common.errors import InputError
 from ...common.seeds import stream
 from ...contacts.features import FeatureSet, PairFeatures, Sample
 from ...contacts.residues import Flags, Indices
@@ -59,8 +58,6 @@ def fit_trait_networks(
 ) -> list[Stored[TraitNetwork]]:
     """Fit networks of which number ``family % count`` has seen nothing of that family."""
     folds = min(_FOLDS, families.max() + 1)
-    if folds < 2:
-        raise InputError("training needs at least two chains that are not related to each other")
     tasks = {
         str(fold): partial(fit_fold, train, np.flatnonzero(families % folds != fold), seed, fold)
         for fold in range(folds)

@@ -28,11 +28,8 @@ def draw_network(flows: Floats, figure: Figure) -> None:
     radii = (7.5 + 30 * np.sqrt(populations)) / _HALF_WIDTH_POINTS
     edges = _strong_edges(flows)
     strength = np.log(flows[edges])
-    strength = (
-        (strength - strength.min(initial=0)) / (np.ptp(strength) or 1)
-        if len(strength)
-        else strength
-    )
+    if len(strength):
+        strength = (strength - strength.min()) / (np.ptp(strength) or 1)
     places = _layout(edges, 1.5 - 0.7 * strength, radii)
 
     axes = figure.subplots()
@@ -87,17 +84,14 @@ def draw_tree(
 
 
 def _strong_edges(flows: Floats) -> tuple[Ints, ...]:
-    """Return a maximum spanning tree, and as many of the strongest other flows."""
+    """Return a maximum spanning tree, and half as many of the strongest other flows."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     upper = np.triu(flows)
-    chosen = (
-        minimum_spanning_tree(np.where(upper > 0, 1 - np.log(upper + 1e-300), 0)).toarray() != 0
-    )
-    chosen = np.triu(chosen | chosen.T)
-    chosen.flat[np.argsort(-(upper * ~chosen), axis=None, kind="stable")[: len(flows) // 2 + 3]] = (
-        True
-    )
+    tree = minimum_spanning_tree(np.where(upper > 0, 1 - np.log(upper + 1e-300), 0)).toarray()
+    chosen = np.triu(tree + tree.T) != 0
+    others = np.argsort(-(upper * ~chosen), axis=None, kind="stable")
+    chosen.flat[others[: len(flows) // 2 + 3]] = True
     return np.nonzero(chosen & (upper > 0))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...msm.methods import METHODS
 from ...msm.trajectories import Floats
-from ..report.style import COLOURS
+from ..report.style import COLOURS, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,9 +48,7 @@ def series_of(names: Sequence[str]) -> list[Series]:
     order = list(dict.fromkeys([*METHODS, *names]))
     looks = []
     for name in names:
-        i, label = order.index(name), title_of(name)
-        if len(label) > _LONGEST_LABEL:
-            label = label[: _LONGEST_LABEL - 1] + "\u2026"
+        i, label = order.index(name), shortened(title_of(name), _LONGEST_LABEL)
         looks.append(
             Series(label, COLOURS[i if i < len(METHODS) else -1], _MARKERS[i % len(_MARKERS)])
         )

@@ -29,9 +29,8 @@ def headline(results: LumpResults) -> list[str]:
         lines = [
             f"At {size} macrostates, {names[best]} has the most evidence: a log Bayes factor of "
             f"{evidence[best] - evidence[order[1]]:,.1f} over {names[order[1]]}.",
-            "No data were left out to test that on, and the evidence "
-            "favours a method that fits it: "
-            "run bootstrap replicates to name a winner.",
+            "No data were left out to test that on, and the evidence favours a method that fits "
+            "it: run bootstrap replicates to name a winner.",
         ]
     populations = results.full.flows[results.size_index][results.methods[best]].sum(axis=1)
     if tiny := np.count_nonzero(populations < _TINY_SHARE / size):

@@ -1,19 +1,19 @@
 """The lump job, as the application sees it. Reports and predictions do not load numba."""
 
-from functools import partial
 from importlib import import_module
 
 from ...engine.runtime import Runner
 from ..contract import Job
+from .exports import files
 from .page import page
 from .predict import predict
 from .results import LumpResults
 from .settings import LumpSettings
-from .tables import files, tables
+from .tables import tables
 
 
 def _run(settings: LumpSettings, runner: Runner) -> LumpResults:
-    runner.warm_up(partial(_warm_up))
+    runner.warm_up(_warm_up)
     from .study import run
 
     return run(settings, runner)
@@ -42,5 +42,6 @@ JOB = Job(
     tables=tables,
     page=page,
     predict=predict,
+    predict_options={"method"},
     files=files,
 )

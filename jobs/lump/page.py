@@ -76,9 +76,8 @@ def _macrostates(results: LumpResults, winner: str) -> Blocks:
     blocks: Blocks = []
     if len(flows) > 1:
         caption = (
-            "Macrostates, larger with their population, and their "
-            "strongest equilibrium flows, wider "
-            "with the flow's logarithm. Weaker flows are in transitions.csv."
+            "Macrostates, larger with their population, and their strongest equilibrium flows, "
+            "wider with the flow's logarithm. Weaker flows are in transitions.csv."
         )
         if len(flows) > diagrams.MOST_DRAWN:
             caption += f" Only the {diagrams.MOST_DRAWN} most populated macrostates are drawn."
@@ -89,8 +88,8 @@ def _macrostates(results: LumpResults, winner: str) -> Blocks:
     return [
         *blocks,
         tables.macrostates(results, [winner]),
-        "lumpings.csv gives every microstate's macrostate, and "
-        "representatives.csv frames to look at.",
+        "lumpings.csv gives every microstate's macrostate, and representatives.csv frames to "
+        "look at.",
     ]
 
 
@@ -108,16 +107,15 @@ def _evidence(results: LumpResults) -> Blocks:
         values = np.nan_to_num(results.measure(name)[0], nan=-np.inf).round(6)
         ranks[label] = [title_of(results.methods[i]) for i in np.argsort(-values, kind="stable")]
     caption = (
-        f"The log evidence: {_centre_name(results)}. The intervals "
-        "overlap because all methods rise "
-        "and fall together with the replicate; paired Bayes factors remove that."
+        f"The log evidence: {_centre_name(results)}. The intervals overlap because all methods "
+        "rise and fall together with the replicate; paired Bayes factors remove that."
     )
     draw = partial(figures.draw_intervals, series_of(results.methods), panels)
     return [
         Plot("evidence", caption, draw, _strip(results)),
-        "The ranking by full-data evidence under each prior. The "
-        f"job's own is {results.chain_prior}. "
-        "The reversible prior is approximate unless the data are one trajectory.",
+        "The ranking by full-data evidence under each prior. The job's own is "
+        f"{results.chain_prior}. The reversible prior is approximate unless the data are one "
+        "trajectory.",
         {"rank": range(1, len(results.methods) + 1)} | ranks,
     ]
 
@@ -218,9 +216,8 @@ def _kinetics(results: LumpResults, winner: str) -> Blocks:
         lags = time * np.array([at.lag for at in checks])
         draw = partial(kinetics_figures.draw_chapman_kolmogorov, lags, predicted, observed, unit)
         caption = (
-            f"Chapman-Kolmogorov check of {title_of(winner)}'s most "
-            "populated macrostates: powers of "
-            "the job's transition matrix, against models estimated at each longer lag."
+            f"Chapman-Kolmogorov check of {title_of(winner)}'s most populated macrostates: powers "
+            "of the job's transition matrix, against models estimated at each longer lag."
         )
         height = 1.6 + 1.2 * math.ceil(predicted.shape[1] / 4)
         blocks.append(Plot("chapman_kolmogorov", caption, draw, (_WIDTH, height)))

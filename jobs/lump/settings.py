@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from ...common.blocks import Block
 from ...msm.methods import MAX_MACROSTATES, METHODS
-from ..settings import Block, InputFiles, InputPath, Settings, as_list
+from ..settings import InputFiles, InputPath, Settings, as_list
 
 MAX_BOOTSTRAPS = 10_000
 
@@ -264,7 +265,7 @@ class LumpSettings(Settings):
 class ScanSettings(LumpSettings):
     """A job file before its lag is chosen."""
 
-    lag: _Lag | None = Field(default=None, description="Marked in the figure, if given.")  # type: ignore[assignment]
+    lag: _Lag | None = Field(default=None, description="Scanned too, if given.")  # type: ignore[assignment]
 
 
 def frame_unit(frame_time: str | None) -> tuple[float, str]:

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import InputError
-from ...engine.runtime import Runner, Slices, Stored
-from ...msm import sizes as rules
+from ...engine.runtime import Runner, Stored
 from ...msm.bootstrap import BLOCK_TIMESCALES, MIN_BLOCKS, Blocks, cut_blocks
 from ...msm.evidence import Priors
 from ...msm.kinetics import longest_stays, timescales_of
 from ...msm.methods import Method, check_macrostates, method_named
 from ...msm.methods.hneg import Candidate, Hneg, best_candidate
-from ...msm.methods.mpp import Mpp
 from ...msm.methods.refined import Refined
 from ...msm.model import MarkovModel, Memo
-from .contest import Contest, Progress, Round, lump_full_data, run_replicates
+from .contest import Contest, Round, lump_full_data, run_replicates
 from .hneg_grid import grid_columns, survey_stages
 from .inputs import Parts, Prepared, check_sizes, load, prepare, read_stage
 from .results import FullData, LumpResults, Microstates
 from .settings import Limit, LumpSettings, frame_unit, identifier
+from .size import choose_size
 from .timescales import job_lags, kinetics_at
 
 # Small models take several replicates a task, so that checkpoints stay a small part of the time.
@@ -50,7 +49,7 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
     levels, candidates = survey_stages(hneg, prepared, runner) if surveyed else ([], [])
     size_remarks = []
     if not sizes:
-        size, reason = _choose_size(settings, prepared, candidates, runner)
+        size, reason = choose_size(settings, prepared, candidates, runner)
         check_macrostates(MarkovModel(data.chain), size)
         sizes, size_remarks = [size], [f"{size:,} macrostates: {reason}."]
         runner.say(size_remarks[0])
@@ -125,41 +124,6 @@ def describe(parts: Parts, prepared: Stored[Prepared]) -> Microstates:
     stays = longest_stays(load(parts), model.states) if parts else None
     eigenvalues = model.chain_spectrum(_EIGENVALUES).values
     return Microstates(prepared.load().labels, model.states, model.populations, eigenvalues, stays)
-
-
-def size_by_rule(prepared: Stored[Prepared], rule: str | Limit, mpp: Mpp, slices: Slices) -> int:
-    """Return the number of macrostates that a rule other than HNEG's gives."""
-    model = (slices.restore(Progress) or Progress()).model(prepared.load().chain, slices)
-    if isinstance(rule, str):
-        return (rules.size_by_bace_jump if rule == "bace_jump" else rules.size_by_eigenvalue_gap)(
-            model
-        )
-    if rule.q_min is not None:
-        return rules.size_by_q_min(model, rule.q_min, mpp)
-    return rules.size_by_bace_threshold(model, rule.bace_threshold or 0)
-
-
-def _choose_size(
-    settings: LumpSettings, prepared: Stored[Prepared], candidates: list[Candidate], runner: Runner
-) -> tuple[int, str]:
-    rule = settings.macrostates
-    assert isinstance(rule, str | Limit)
-    excuse = ""
-    if rule == "hneg" and all(candidate.macrostates == 1 for candidate in candidates):
-        rule, excuse = "eigenvalue_gap", " (HNEG finds only one basin, so it cannot choose)"
-    if rule == "hneg":
-        reason = f"HNEG's lumping with the most evidence, of {len(candidates)}, has that many"
-        return rules.size_among(candidates), reason
-    arguments = prepared, rule, Mpp(settings.mpp.step)
-    size = runner.call("size", partial(size_by_rule, *arguments, runner.slices("size", *arguments)))
-    if isinstance(rule, str):
-        reason = (
-            "BACE's Bayes factor jumps most" if rule == "bace_jump" else "the eigenvalues drop most"
-        )
-        return size.load(), f"{reason} there{excuse}"
-    if rule.q_min is not None:
-        return size.load(), f"MPP leaves that many at Q_min {rule.q_min:g}"
-    return size.load(), f"BACE's next merge has a log Bayes factor over {rule.bace_threshold:g}"
 
 
 def _methods(

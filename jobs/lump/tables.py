@@ -1,18 +1,15 @@
-"""The tables and other files of a lump run."""
+"""The tables of a lump run."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import combinations_with_replacement, permutations
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
-from ...common.names import file_name
 from ...msm.lumping import Lumping
-from ...msm.trajectories import GAP, Floats, Ints, Trajectories, translate
+from ...msm.trajectories import GAP, Floats, Ints, translate
 from ..contract import Table
 from .results import FULL_DATA, LumpResults
-from .settings import identifier
 from .statistics import correlation, differences, interval, share_ahead
 
 _SUMMARY = "full_data mean low high"
@@ -83,22 +80,6 @@ def tables(results: LumpResults) -> dict[str, Table]:
     return found
 
 
-def files(results: LumpResults) -> dict[str, Callable[[BinaryIO], None]]:
-    """Return a writer for each method's macrostate trajectories, and for any memberships."""
-    writers: dict[str, Callable[[BinaryIO], None]] = {}
-    for name, lumping in results.lumpings.items():
-        stem = file_name(identifier(name))
-        if results.trajectories:
-            writers[f"macrostates/{stem}.npz"] = partial(
-                _save_trajectories, results.trajectories, lumping
-            )
-        if lumping.memberships is not None:
-            writers[f"memberships/{stem}.npz"] = partial(
-                np.savez, microstates=lumping.microstates, memberships=lumping.memberships
-            )
-    return writers
-
-
 def evidence(results: LumpResults) -> Table:
     """The evidence of each method at each size, under the job's priors and under the others."""
     names, cells = _method_rows(results)
@@ -117,15 +98,9 @@ def evidence(results: LumpResults) -> Table:
 def bayes_factors(results: LumpResults) -> Table:
     """The paired log Bayes factor of each method against each other one."""
     full, replicates = results.measure("log_evidence")
-    gaps, names = interval(differences(replicates)), results.methods
+    gaps = interval(differences(replicates))
     columns = gaps.median, gaps.low, gaps.high, differences(full), gaps.mean
-    return _rows(
-        "method against log_bayes_factor low high full_data mean",
-        (
-            (names[i], names[j], *(x[i, j] for x in columns))
-            for i, j in permutations(range(len(names)), 2)
-        ),
-    )
+    return _pairs(results.methods, "log_bayes_factor low high full_data mean", columns)
 
 
 def correlations(results: LumpResults) -> Table:
@@ -165,13 +140,14 @@ def _omitted_differences(results: LumpResults) -> Table:
     scores, names = results.measure("omitted_score")[1], results.methods
     gaps = interval(differences(scores))
     columns = gaps.median, gaps.low, gaps.high, gaps.mean, share_ahead(scores)
-    return _rows(
-        "method against difference low high mean share_ahead",
-        (
-            (names[i], names[j], *(x[i, j] for x in columns))
-            for i, j in permutations(range(len(names)), 2)
-        ),
-    )
+    return _pairs(names, "difference low high mean share_ahead", columns)
+
+
+def _pairs(names: list[str], header: str, columns: Sequence[Floats]) -> Table:
+    """Return a row for each method against each other one."""
+    pairs = permutations(range(len(names)), 2)
+    rows = ((names[i], names[j], *(x[i, j] for x in columns)) for i, j in pairs)
+    return _rows(f"method against {header}", rows)
 
 
 def _similarity(results: LumpResults) -> Table:
@@ -304,8 +280,3 @@ def _summary(full: Floats, replicates: Floats) -> tuple[Floats, Floats, Floats, 
 def _rows(header: str, rows: Iterable[Sequence[Any]]) -> Table:
     cells = list(rows)
     return {name: [row[k] for row in cells] for k, name in enumerate(header.split())}
-
-
-def _save_trajectories(trajectories: Trajectories, lumping: Lumping, file: BinaryIO) -> None:
-    labels = translate(trajectories.frames, lumping.microstates, lumping.labels)
-    np.savez_compressed(file, *np.split(labels, trajectories.offsets[1:-1]))

@@ -4,10 +4,12 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
+from ...common.files import written_aside
 from ..contract import Table
 
 _DIGITS, _SINGLE_DIGITS = 10, 6
@@ -15,11 +17,16 @@ _DIGITS, _SINGLE_DIGITS = 10, 6
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*([eE][-+]?\d+)?$)")
 
 
-def write_csv(file: TextIO, table: Table, *, header: bool = True) -> None:
-    """Write `table` to a file opened with ``newline=""``. Leave out the `header` to add rows."""
+def save_csv(path: Path, table: Table) -> None:
+    """Write `table` to `path`, whole or not at all."""
+    with written_aside(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, table)
+
+
+def write_csv(file: TextIO, table: Table) -> None:
+    """Write `table` to a file opened with ``newline=""``."""
     writer = csv.writer(file, lineterminator="\n")
-    if header:
-        writer.writerow(map(as_text, table))
+    writer.writerow(map(as_text, table))
     writer.writerows(zip(*map(_cells, table.values()), strict=True))
 
 

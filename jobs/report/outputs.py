@@ -12,7 +12,7 @@ from ...common.files import written_aside
 from ...common.names import file_name
 from ...engine.runtime import Runner
 from ..contract import Listing, Page, Plot, Table
-from .cells import rounded, write_csv
+from .cells import rounded, save_csv
 from .figures import draw
 
 _ROWS_SHOWN = 40
@@ -21,11 +21,7 @@ _ROWS_SHOWN = 40
 def write_tables(tables: Mapping[str, Table], folder: Path) -> None:
     """Write ``tables/`` in `folder`."""
     for name, table in tables.items():
-        with (
-            written_aside(folder / "tables" / f"{file_name(name)}.csv") as aside,
-            aside.open("w", encoding="utf-8", newline="") as text,
-        ):
-            write_csv(text, table)
+        save_csv(folder / "tables" / f"{file_name(name)}.csv", table)
 
 
 def write_report(page: Page, folder: Path, runner: Runner, file_type: str) -> None:

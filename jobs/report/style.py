@@ -21,3 +21,8 @@ STYLE: dict[str, Any] = {
     "svg.hashsalt": "skerry",
     "text.parse_math": False,
 }
+
+
+def shortened(name: str, most: int = 44) -> str:
+    """Cut a user's name to a length that leaves room for the chart."""
+    return name if len(name) <= most else f"{name[: most - 1]}…"

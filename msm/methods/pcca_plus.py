@@ -106,9 +106,8 @@ def _improved(start: Floats, modes: Floats, weights: Floats, softness: float) ->
     scales: Floats = -products.min(axis=1, keepdims=True)
     temperatures = softness * scales[:, 0]
     axis: Floats = scales / np.linalg.norm(scales)
-    rows: Floats = (
-        np.abs(modes).max(axis=0) ** -0.5
-    )  # A localised mode has large entries: step gently.
+    # A localised mode has large entries: step gently.
+    rows: Floats = np.abs(modes).max(axis=0) ** -0.5
 
     def balanced(steps: Floats) -> Floats:
         """Project out what would keep the columns from summing to zero."""

@@ -12,7 +12,7 @@ from skerry.engine.boosting.calibration import calibrate
 from skerry.engine.boosting.thresholds import choose_encoding
 from skerry.engine.boosting.training import Held, InMemory, train
 from skerry.engine.circuits.bits import unpack
-from skerry.engine.circuits.examples import Examples
+from skerry.engine.circuits.examples import Examples, Schema
 from skerry.engine.runtime import Runner
 
 
@@ -30,7 +30,7 @@ def fit(*shards, stages=None, columns=None, **settings):
     classes = [str(i) for i in range(max(2, shards[0].labels.max() + 1))]
     held = [Held(shard) for shard in shards]
     return train(
-        stages or InMemory(), held, features, classes, {}, Boosting(**settings), 1, columns
+        stages or InMemory(), held, Schema(features, classes), Boosting(**settings), 1, columns
     )
 
 

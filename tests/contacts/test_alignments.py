@@ -59,6 +59,17 @@ def test_odd_letters_become_unknown(tmp_path):
     )
 
 
+def a3m_of(sequence, rows):
+    return "".join(f">row\n{row}\n" for row in letters(relatives(sequence, rows)))
+
+
+def test_a_remote_relative_and_a_stray_row_are_no_second_alignment(tmp_path):
+    query, stranger = random_sequence(90, 1), random_sequence(90, 2)
+    remote = query[:10] + stranger[10:]
+    text = f">q\n{query}\n>stray\n{stranger}\n>near\nA{query[1:]}\n>remote\n{remote}\n"
+    assert len(read_alignment(written(tmp_path, "x.a3m", text)).rows) == 4
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -66,6 +77,8 @@ def test_odd_letters_become_unknown(tmp_path):
         (A3M + ">second\nMKVLATGG\n", r"row 4 \(second\)"),
         (A3M + "#6\t1\n>second\nGGGGGG\n", "second alignment from row 4"),
         (f">a\n{random_sequence(40, 1)}\n\0>b\n{random_sequence(40, 2)}\n\0", "from row 2"),
+        (a3m_of(random_sequence(90, 1), 5) + a3m_of(random_sequence(90, 2), 4), "from row 6"),
+        (a3m_of(random_sequence(90, 1), 5) + a3m_of(random_sequence(90, 2), 1), "from row 6"),
         (SAME_ALIGNMENT["blocks.sto"] * 2, "second alignment"),
         ("My alignment\n" + A3M, "text before"),
         (">q\nMKV1AT\n", "'1' at position 4"),

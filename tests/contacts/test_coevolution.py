@@ -60,14 +60,19 @@ def smith_waterman(profile, letters):
     return best.max()
 
 
-def test_alignment_scores_equal_the_plain_recurrence():
-    whole = random_sequence(45)
-    parts = [whole, whole[:20] + whole[24:], whole[5:15] + "GGG" + whole[15:], whole[::-1]]
-    queries = [Query.of(relatives(part, 5)) for part in parts]
-    sequences = [query.alignment.rows[0] for query in queries]
+@pytest.mark.parametrize("seed", range(3))
+def test_alignment_scores_equal_the_plain_recurrence_up_to_255(seed):
+    whole = random_sequence(70, seed)
+    parts = [whole, whole[:20] + whole[24:45], whole[5:15] + "GGG" + whole[15:40], whole[::-1], "W"]
+    queries = [Query.of(relatives(part, 4, seed=seed)) for part in parts]
+    sequences = [query.alignment.rows[-1] for query in queries] + [queries[0].alignment.rows[0]]
     profiles = [np.minimum(np.rint(query.scores()), 10) for query in queries]
-    expected = [[smith_waterman(profile, letters) for profile in profiles] for letters in sequences]
-    assert alignment_scores(queries, sequences).tolist() == expected
+    profiles = [np.pad(profile, ((0, 0), (0, 1)), constant_values=-4) for profile in profiles]
+    expected = np.array([[smith_waterman(one, row) for one in profiles] for row in sequences])
+    assert expected.max() > 255
+    assert np.array_equal(
+        alignment_scores(queries * 14, sequences), np.tile(expected.clip(max=255), 14)
+    )
 
 
 def test_relatives_form_families_and_strangers_do_not():

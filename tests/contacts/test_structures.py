@@ -171,6 +171,8 @@ def test_a_point_mutant_is_the_same_protein():
         ("x.pdb", ["<html>404</html>"]),
         ("x.pdb", [LINES[0], LINES[1][:40]]),
         ("x.pdb", [x.replace(".", ",") for x in LINES]),
+        ("x.pdb", [*LINES[:9], f"\x1b[32m{LINES[9]}\x1b[0m", *LINES[10:]]),
+        ("x.pdb", [*LINES[:9], f" {LINES[9]}", *LINES[10:]]),
         ("x.cif", LINES),
         ("x.cif", []),
         ("x.pdb.gz", LINES),

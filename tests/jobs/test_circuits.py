@@ -11,15 +11,15 @@ from sklearn import metrics
 from support.toy_islands import small_evolution, toy_table
 
 from skerry.common.errors import InputError
-from skerry.engine.circuits.examples import Examples
+from skerry.engine.circuits.examples import Examples, Schema
 from skerry.engine.islands.evolve import evolve_committee
 from skerry.engine.islands.island import Island
 from skerry.engine.runtime import Runner, Slices, write_record
 from skerry.engine.runtime.plain import fingerprint
-from skerry.jobs.circuits.examples import Schema
-from skerry.jobs.circuits.report import circuit_sections, circuit_tables
+from skerry.jobs.circuits.report import circuit_sections
 from skerry.jobs.circuits.scores import tally
 from skerry.jobs.circuits.settings import CircuitSettings
+from skerry.jobs.circuits.tables import circuit_tables
 from skerry.jobs.circuits.training import train
 from skerry.jobs.contract import Plot
 

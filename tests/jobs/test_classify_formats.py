@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from skerry.common.errors import InputError
-from skerry.jobs.circuits.examples import Schema
+from skerry.engine.circuits.examples import Schema
 from skerry.jobs.classify import arrays, delimited, svmlight, training_table
 from skerry.jobs.classify.new_rows import read_rows
 from skerry.jobs.classify.settings import Data

@@ -3,8 +3,10 @@
 import os
 import pty
 import resource
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.ranks import SKERRY, needs_mpi, skerry, tables_of
@@ -62,6 +64,18 @@ def test_light_commands_load_nothing_heavy():
     code = "import sys, skerry.jobs.cli, skerry.jobs.status; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "h5py", "mpi4py"} & set(loaded)
+
+
+def test_a_home_that_cannot_be_written_causes_no_warning_and_no_litter(tmp_path):
+    (home := tmp_path / "home").touch()  # A file, since permissions do not stop root.
+    (scratch := tmp_path / "scratch").mkdir()
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "MPL", "NUMBA_"))}
+    shutil.copytree(Path(__file__).parents[1] / "stored/format-1/lump", tmp_path / "run")
+    environment = kept | {"HOME": str(home), "TMPDIR": str(scratch)}
+    for _ in range(2):
+        result = skerry("report", tmp_path / "run", env=environment)
+        assert (result.returncode, result.stderr) == (0, "")
+    assert len(list(scratch.iterdir())) == 1
 
 
 @needs_mpi

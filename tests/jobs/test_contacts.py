@@ -278,6 +278,14 @@ def test_bad_lists_are_refused_by_a_run_and_a_dry_run(tmp_path, train, test, mes
             action(make_job(tmp_path, train, test), tmp_path / "run")
 
 
+def test_one_family_is_refused_by_a_run_and_a_dry_run(tmp_path):
+    job = make_job(tmp_path, ["2xcjA", "twin"])
+    write_lines(tmp_path / "pdb" / "twin.pdb", pdb_lines("2xcjA")[:-60])
+    for action in (check_job, run_job):
+        with pytest.raises(InputError, match="not related to each other"):
+            action(job, tmp_path / "run")
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -1,3 +1,0 @@
-from ...engine.boosting import Boosting as BoostingSettings
-
-__all__ = ["BoostingSettings"]
