@@ -1,122 +1,83 @@
-"""Every feature through Python, the command and two MPI ranks, at three sizes, start-up included.
+"""Every feature through Python, the command and two MPI ranks, at three sizes, beside its peer.
 
-python benchmarks/interfaces.py DATA [--sizes small usual large] [--only WORD] [--through mpi]
+python benchmarks/interfaces.py DATA [--sizes small usual large] [--only JOB...] [--through mpi]
 """
 
 import argparse
-import json
+import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
+from interface_cases import CASES
 from timing import print_header, print_row, skerry_seconds
 
 SIZES = ("small", "usual", "large")
 INTERFACES = ("python", "command", "mpi")
+SMALL_REPEATS = 3
+PEER_PATIENCE = 3  # A peer is stopped at so many times Skerry's time, or a minute if that is more.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def lump(size, data, folder):
-    """A walk among 12 basins, with 100 frames for each microstate."""
-    states = (500, 5_000, 50_000)[size]
-    rng = np.random.default_rng(size)
-    frames = 100 * states
-    basin = np.cumsum(rng.choice([-1, 0, 1], frames, p=[0.005, 0.99, 0.005])) % 12
-    within = np.cumsum(rng.integers(-8, 9, frames)) % (states // 12)
-    np.save(folder / "walk.npy", within * 12 + basin)
-    job = {"job": "lump", "data": {"trajectories": "walk.npy"}, "lag": 2, "macrostates": 12}
-    return f"{states:,} states", job | {"bootstraps": 10}, [folder / "walk.npy"]
-
-
-def classify(size, data, folder):
-    from sklearn.datasets import make_classification
-
-    rows = (300, 30_000, 300_000)[size]
-    values, labels = make_classification(rows, 30, n_informative=10, random_state=size)
-    header = ",".join([*(f"x{i}" for i in range(30)), "y"])
-    table = np.column_stack([values, labels])
-    np.savetxt(folder / "table.csv", table, "%.5g", ",", header=header, comments="")
-    return (
-        f"{rows:,} rows",
-        {"job": "classify", "data": {"train": "table.csv"}},
-        [folder / "table.csv"],
-    )
-
-
-def contacts(size, data, folder):
-    """The large size has each training chain ten times, under other names."""
-    proteins = data / "proteins"
-    train, test = ((proteins / f"{part}.txt").read_text().split() for part in ("train", "test"))
-    if size == 0:
-        train, test = train[:20], test[:4]
-    chains = {f"{name}x{copy}": name for name in train for copy in range((1, 1, 10)[size])}
-    (folder / "train.txt").write_text("\n".join(chains))
-    (folder / "test.txt").write_text("\n".join(test))
-    for kind, suffix in (("structures", "pdb.gz"), ("alignments", "a3m.gz")):
-        (folder / kind).mkdir()
-        for name, source in (chains | dict(zip(test, test, strict=True))).items():
-            (folder / kind / f"{name}.{suffix}").symlink_to(proteins / kind / f"{source}.{suffix}")
-    keys = {kind: kind for kind in ("structures", "alignments")}
-    job = {"job": "contacts", "data": keys | {"train": "train.txt", "test": "test.txt"}}
-    targets = [folder / "alignments" / f"{name}.a3m.gz" for name in [*test, *chains]]
-    return f"{len(chains):,} chains", job, targets[: (1, 48, 480)[size]]
-
-
-def with_preset(make):
-    def make_paper(size, data, folder):
-        label, job, inputs = make(size, data, folder)
-        small = {"islands": 8, "population": 100, "updates": 1000}
-        evolution = {"updates": 2_000} if size else small
-        return label, job | {"preset": "paper", "evolution": evolution}, inputs
-
-    return make_paper
-
-
-JOBS = {
-    "lump": lump,
-    "classify": classify,
-    "classify, paper": with_preset(classify),
-    "contacts": contacts,
-    "contacts, paper": with_preset(contacts),
-}
-
-
-def seconds(interface, call, *arguments):
-    if interface != "python":
-        return skerry_seconds(*arguments, ranks=2 if interface == "mpi" else None)
+def python_seconds(*arguments, limit=None):
+    command = [sys.executable, "-P", *map(str, arguments)]
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-P", "-c", f"from skerry.jobs import api; {call}"], check=True)
+    subprocess.run(
+        command, check=True, capture_output=True, timeout=limit, env=os.environ | ONE_THREAD
+    )
     return time.perf_counter() - start
 
 
-def time_job(name, size, arguments, folder):
-    label, job, inputs = JOBS[name](size, arguments.data.absolute(), folder)
-    file, inputs = str(folder / "job.yaml"), list(map(str, inputs))
-    Path(file).write_text(json.dumps(job))
-    times = {}
-    for interface in arguments.through:
-        run, out = str(folder / interface), str(folder / f"{interface}.predicted")
-        features = {
-            "run": (f"api.run_job({file!r}, {run!r})", "run", file, "--out", run),
-            "report": (f"api.rebuild_report({run!r})", "report", run),
-            "predict": (
-                f"api.predict({run!r}, {inputs}, {out!r})",
-                "predict",
-                run,
-                *inputs,
-                "--out",
-                out,
-            ),
-        }
-        if name == "lump":
-            call = f"from skerry.jobs.scan import scan_timescales; scan_timescales({file!r})"
-            features["timescales"] = (call, "timescales", file)
-        for feature, forms in features.items():
-            times.setdefault(feature, []).append(f"{seconds(interface, *forms):.1f}")
-    print_row(name, label, *(" / ".join(row) for row in times.values()))
-    return run
+def seconds(interface, feature):
+    if interface == "python":
+        return python_seconds("-c", f"from skerry.jobs import api; {feature.python}")
+    return skerry_seconds(*feature.command, ranks=2 if interface == "mpi" else None)
+
+
+def median_seconds(interface, features, folder, repeats):
+    rounds = []
+    for _ in range(repeats):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        rounds.append([seconds(interface, feature) for feature in features.values()])
+    return dict(zip(features, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+def beside_peer(call, ours, repeats):
+    """Return the peer's name and best time, and its ratio to ours."""
+    limit, script = max(60, PEER_PATIENCE * ours), Path(__file__).with_name("peers.py")
+    try:
+        theirs = min(python_seconds(script, *call, limit=limit) for _ in range(repeats))
+    except subprocess.TimeoutExpired:
+        return f"{call[0]}: stopped at {limit:.0f}", f"over {limit / ours:.1f}"
+    return f"{call[0]}: {theirs:.1f}", f"{theirs / ours:.1f}"
+
+
+def time_case(name, size, arguments, folder):
+    label, features = CASES[name](size, arguments.data.absolute(), folder)
+    repeats = 1 if size else SMALL_REPEATS
+    times = {one: median_seconds(one, features, folder, repeats) for one in arguments.through}
+    for title, feature in features.items():
+        ours = times.get("command", times[arguments.through[0]])[title]
+        peer = beside_peer(feature.peer, ours, repeats) if feature.peer else ("", "")
+        print_row(name, label, title, *(f"{one[title]:.1f}" for one in times.values()), *peer)
+
+
+def time_light_commands(data, folder):
+    run = CASES["classify"](0, data, folder)[1]["run"].command
+    skerry_seconds(*run)
+    commands = {
+        "--help": ["--help"],
+        "status": ["status", run[-1]],
+        "init": ["init", "contacts"],
+        "slurm": ["slurm", run[1], "--out", folder / "queued"],
+    }
+    print_header(*commands)
+    times = ([skerry_seconds(*one) for _ in range(SMALL_REPEATS)] for one in commands.values())
+    print_row(*(f"{statistics.median(one):.2f}" for one in times))
 
 
 def main():
@@ -124,19 +85,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
-    parser.add_argument("--only", default="", help="time the jobs whose name has this word")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
     arguments = parser.parse_args()
-    print("Seconds, through", " / ".join(arguments.through))
-    print_header("Job", "Size", "run", "report", "predict", "timescales")
-    for name in JOBS:
-        for size in arguments.sizes if arguments.only in name else ():
+    print_header("Job", "Size", "Feature", *arguments.through, "Peer", "Peer / command")
+    for name in arguments.only:
+        for size in arguments.sizes:
             with tempfile.TemporaryDirectory() as scratch:
-                run = time_job(name, SIZES.index(size), arguments, Path(scratch))
-                light = [
-                    skerry_seconds(*a) for a in (["--help"], ["status", run], ["init", "lump"])
-                ]
-    print_header("--help", "status", "init")
-    print_row(*(f"{value:.2f}" for value in light))
+                time_case(name, SIZES.index(size), arguments, Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        time_light_commands(arguments.data, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--matrix", action="append", default=[], metavar="NAME=PATH", help="your own L x L matrices"
     )
+    add("--no-pictures", action="store_true", help="write the RR files alone, in half the time")
     add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")
 

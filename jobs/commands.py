@@ -73,6 +73,7 @@ def predict(arguments: Namespace, pool: Pool) -> None:
         read_as=arguments.read_as,
         structures=arguments.structure,
         matrices=matrices,
+        no_pictures=arguments.no_pictures,
         treatment=arguments.treatment,
         method=arguments.method,
     )

@@ -27,6 +27,7 @@ _PREDICT_FLAGS = {
     "read_as": "--as",
     "structures": "--structure",
     "matrices": "--matrix",
+    "no_pictures": "--no-pictures",
     "treatment": "--treatment",
     "method": "--method",
 }
@@ -87,6 +88,7 @@ class Request:
     read_as: str | None = None  # alignment or sequences
     structures: Path | None = None  # a file, or a folder of ID.pdb and the like
     matrices: Mapping[str, Path] = field(default_factory=dict)
+    no_pictures: bool = False
     treatment: str | None = None
     method: str | None = None  # the lumping to apply
 

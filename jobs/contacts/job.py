@@ -162,5 +162,5 @@ JOB = Job(
     tables=tables,
     page=page,
     predict=predict,
-    predict_options={"read_as", "structures", "matrices", "treatment"},
+    predict_options={"read_as", "structures", "matrices", "no_pictures", "treatment"},
 )

@@ -1,6 +1,7 @@
 """``skerry predict`` on proteins: an RR file and a picture for each, and scores if it can."""
 
 import functools
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def predict(request: Request, runner: Runner) -> list[str]:
     """Predict every protein of the inputs, spread over the ranks."""
     if request.out.exists() and not request.out.is_dir():
         raise InputError(f"{request.out} is a file; --out must name a folder")
-    predictor = _load(request.model, request.model.stat().st_mtime_ns)
+    predictor = _load(request.model)
     predictor.committee(request.treatment)
     predictor.check_matrices(request.matrices)
     targets = find_targets(request)
@@ -44,10 +45,8 @@ def predict(request: Request, runner: Runner) -> list[str]:
             if isinstance(target.source, Alignment):
                 language_model.check_length(len(target.source.sequence), target.name)
         language_model.fetch(predictor.recipe.esm_model)
-    done = runner.each(
-        "proteins",
-        (partial(predict_one, request.model, request.treatment, t, request.out) for t in targets),
-    )
+    shared = replace(request, inputs=[])  # Each task would carry them all.
+    done = runner.each("proteins", (partial(predict_one, shared, target) for target in targets))
     lines = [line for notes, _ in done for line in notes]
     if len(lines) > 10:
         lines[10:] = [f"... and {len(lines) - 10} more lines; scores.csv has every score."]
@@ -55,14 +54,13 @@ def predict(request: Request, runner: Runner) -> list[str]:
     if rows := [row for _, scores in done for row in scores]:
         save_csv(request.out / "scores.csv", as_columns(rows))
         written += ", scores.csv"
-    return [*lines, f"Wrote {written} and a picture of each map to {request.out}"]
+    pictures = "" if request.no_pictures else " and a picture of each map"
+    return [*lines, f"Wrote {written}{pictures} to {request.out}"]
 
 
-def predict_one(
-    model: Path, treatment: str | None, target: Target, out: Path
-) -> tuple[list[str], list[Row]]:
+def predict_one(request: Request, target: Target) -> tuple[list[str], list[Row]]:
     """Write one protein's files; return lines for the terminal, and its rows of scores."""
-    predictor = _load(model, model.stat().st_mtime_ns)
+    predictor, treatment, out = _load(request.model), request.treatment, request.out
     query = read_alignment(target.source) if isinstance(target.source, Path) else target.source
     length, atom = len(query.sequence), predictor.recipe.atom
     truth = None
@@ -88,15 +86,18 @@ def predict_one(
     else:
         top = np.argsort(-scores[i, j], kind="stable")[:length]
         shown = ContactMap(target.name[:60], length, np.stack([i[top], j[top]], axis=1))
-    draw(
-        Plot(stem, "", partial(draw_prediction, scores, label, shown), (5.4, 5)),
-        [out / f"{stem}.png"],
-    )
+    if not request.no_pictures:
+        plot = Plot(stem, "", partial(draw_prediction, scores, label, shown), (5.4, 5))
+        draw(plot, [out / f"{stem}.png"])
     return lines, rows
 
 
+def _load(path: Path) -> Predictor:
+    return _read(path, path.stat().st_mtime_ns)
+
+
 @functools.lru_cache(maxsize=1)
-def _load(path: Path, _modified: int) -> Predictor:
+def _read(path: Path, _modified: int) -> Predictor:
     return read_record(path, Predictor, verify=False)
 
 

@@ -140,6 +140,15 @@ def test_predict_repeats_the_runs_scores_whatever_structure_is_given(run, tmp_pa
     assert (tmp_path / "plain" / "2cviA.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_without_pictures_the_rr_file_is_the_same(run, tmp_path):
+    fasta = write_lines(tmp_path / "x.fasta", [">x", sequence_of("2cviA")])
+    for name, no_pictures in (("with", False), ("without", True)):
+        predict(run, [fasta], tmp_path / name, no_pictures=no_pictures)
+    assert {path.name for path in (tmp_path / "with").iterdir()} == {"x.rr", "x.png"}
+    (only,) = (tmp_path / "without").iterdir()
+    assert only.read_bytes() == (tmp_path / "with" / "x.rr").read_bytes()
+
+
 def test_conkit_reads_the_rr_file(run, tmp_path):
     conkit = pytest.importorskip("conkit.io")
     predict(run, [run.parent / "msa" / "2cviA.a3m"], tmp_path)

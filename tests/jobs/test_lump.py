@@ -175,6 +175,8 @@ def test_predict_refuses_what_would_mislead_or_overwrite(finished, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             predict(finished[0], [tmp_path / name], out, method=method)
+    with pytest.raises(InputError, match="--treatment does not apply"):
+        predict(finished[0], [tmp_path / "new.txt"], tmp_path / "out", treatment="main")
     assert (tmp_path / "new.txt").read_text() == "1\n3\n"
 
 
