@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from ..engine.runtime.runner import Pool
 from .contract import Request
 from .manifest import Manifest
 from .plan import JobSource, Plan, read_job
+from .process import like_a_rank
 from .report.outputs import write_report, write_tables
 from .stored import job_of, model_file, results_file
 
@@ -69,25 +69,16 @@ def _carry_out(plan: Plan, pool: Pool | None, *, report: bool) -> Any:
     folder = plan.folder
     runner = Runner(folder.checkpoints, pool, plan.manifest.inputs_digest)
     folder.write_manifest(asdict(plan.manifest))
-    with folder.running(runner.ranks), nullcontext() if pool else _one_blas_thread():
+    with folder.running(runner.ranks), like_a_rank(pool):
         write_record(folder.results, plan.job.run(plan.settings, runner), plan.name)
         return _write_outputs(folder, runner, "svg" if report else None)
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """Compute as a rank does: more threads would change the last digits."""
-    import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit reaches it)
-    from threadpoolctl import threadpool_limits
-
-    limits: AbstractContextManager[object] = threadpool_limits(1)
-    return limits
 
 
 def rebuild_report(run: str | Path, figures: str = "svg", *, pool: Pool | None = None) -> None:
     """Write the tables, figures and page again from ``results.h5``. `figures` is a file type."""
     folder = RunFolder(Path(run))
     results_file(run)
-    with folder.claimed():
+    with folder.claimed(), like_a_rank(pool):
         _write_outputs(folder, Runner(folder.checkpoints, pool), figures)
 
 
@@ -131,7 +122,8 @@ def predict(
             raise InputError(f"--out would overwrite the input {path}")
     job = job_of(request.model)
     request.check_options(job.predict_options)
-    _say(job.predict(request, Runner(request.out, pool)))
+    with like_a_rank(pool):
+        _say(job.predict(request, Runner(request.out, pool)))
 
 
 def _say(lines: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from ..engine.runtime.runner import Pool
 from .lump.settings import ScanSettings
 from .lump.timescales import Scan, scan, scan_page, scan_tables
 from .plan import JobSource, read_job
+from .process import like_a_rank
 from .report.cells import rounded
 from .report.outputs import write_report, write_tables
 
@@ -34,7 +35,7 @@ def scan_timescales(
             raise InputError(f"{out} holds a run: choose another folder")
         out.mkdir(parents=True, exist_ok=True)
     # Ranks on several hosts share `out`, but not the system's temporary folder.
-    with tempfile.TemporaryDirectory(dir=out) as scratch:
+    with tempfile.TemporaryDirectory(dir=out) as scratch, like_a_rank(pool):
         runner = Runner(Path(scratch), pool)
         result = scan(settings, runner)
     tables, page = scan_tables(result), scan_page(result)

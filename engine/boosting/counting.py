@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
@@ -32,20 +33,34 @@ def by_row(bits: Bits) -> Bits:
     return turned
 
 
-def _adder_of(width: int) -> Any:
-    def add_where(builder: Any, array: Any, start: Any, word: Any, amount: Any) -> None:
-        """Add `amount` to ``array[start + i]`` for each bit i that is set in `word`."""
-        element = ir.IntType(width)
-        place = pointer(builder, array, start, element, ir.VectorType(element, 64))
-        old = builder.load(place, align=1)
-        new = builder.add(old, broadcast(builder, builder.trunc(amount, element), 64))
-        chosen = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-        builder.store(builder.select(chosen, new, old), place, align=1)
-
-    return operation(types.void)(add_where)
+def _where_set(builder: Any, word: Any, amount: Any, element: Any) -> Any:
+    """Emit 64 elements: `amount` for each bit that is set in `word`, and 0 for the others."""
+    chosen = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+    amounts = broadcast(builder, builder.trunc(amount, element), 64)
+    return builder.select(chosen, amounts, amounts.type(None))
 
 
-add_to_bytes, _add_to_counts = _adder_of(8), _adder_of(16)
+@operation(types.void)
+def add_to_bytes(builder: Any, array: Any, start: Any, word: Any, amount: Any) -> None:
+    """Add `amount` to ``array[start + i]`` for each bit i that is set in `word`."""
+    byte = ir.IntType(8)
+    place = pointer(builder, array, start, byte, ir.VectorType(byte, 64))
+    added = builder.add(builder.load(place, align=1), _where_set(builder, word, amount, byte))
+    builder.store(added, place, align=1)
+
+
+@operation(types.void)
+def _read_counters(builder: Any, planes: Any, depth: Any, word: Any, counts: Any) -> None:
+    """Write out the 64 counts that one `word` of the first `depth` planes holds."""
+    whole, count = ir.IntType(64), ir.IntType(16)
+    vector = ir.VectorType(count, 64)
+    total = cgutils.alloca_once_value(builder, vector(None))
+    with cgutils.for_range(builder, depth) as loop:
+        at = builder.add(builder.mul(loop.index, whole(LANE_WORDS)), word)
+        digits = builder.load(pointer(builder, planes, at, whole, whole))
+        value = _where_set(builder, digits, builder.shl(whole(1), loop.index), count)
+        builder.store(builder.or_(builder.load(total), value), total)
+    builder.store(builder.load(total), pointer(builder, counts, word, vector, vector), align=2)
 
 
 @operation(types.void)
@@ -92,7 +107,10 @@ def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
 def count_inputs(
     chunk: Bits, offsets: NDArray[np.uint32], planes: Bits, counts: NDArray[np.uint16]
 ) -> None:
-    """Count each input over the rows of `chunk` at word `offsets`, a multiple of 16 of them."""
+    """Count inputs over the rows of `chunk` at word `offsets`, a multiple of 16 of them.
+
+    `counts` takes the first inputs, a multiple of 64 of them.
+    """
     depth = 4
     while len(offsets) >> depth:
         depth += 1
@@ -124,8 +142,5 @@ def count_inputs(
     store(planes, LANE_WORDS, twos)
     store(planes, 2 * LANE_WORDS, fours)
     store(planes, 3 * LANE_WORDS, eights)
-    for place in range(CHUNK):
-        counts[place] = 0
-    for plane in range(depth):
-        for word in range(LANE_WORDS):
-            _add_to_counts(counts, 64 * word, planes[plane, word], 1 << plane)
+    for word in range(len(counts) // 64):
+        _read_counters(planes, depth, word, counts)

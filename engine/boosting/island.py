@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...common.seeds import stream
 from ..circuits import Networks
-from ..circuits.bits import read_only
-from ..circuits.weighted import add_scores
+from ..circuits.bits import Bits, read_only
 from .blocks import FOLDS, Block, Plan
 from .founders import find_founders
-from .network import GATES, LOTS, Errors, Gates, evolve_network
+from .network import GATES, LOTS, Errors, Gates, add_network, evolve_network
 from .settings import Boosting
 from .truth_tables import OUTPUTS
 from .wiring import ARITY, empty_sample
@@ -36,20 +37,16 @@ class Series:
 
     def columns(self, size: int, target: int) -> tuple[Networks, NDArray[np.float32]]:
         """Return the first `size` networks, firing the class `target`, and their weights."""
-        return _columns(Gates(self.inputs[:size], self.tables[:size], self.weights[:size]), target)
-
-
-def _columns(gates: Gates, target: int) -> tuple[Networks, NDArray[np.float32]]:
-    used = gates.weights != 0
-    network, gate, _ = used.nonzero()
-    networks = Networks(
-        gates.inputs[network, gate],
-        gates.tables[used],
-        np.full(len(gate), 2 * target, np.int32),
-        network.searchsorted(np.arange(len(used) + 1)),
-        np.ones(len(used), np.int32),
-    )
-    return networks, gates.weights[used]
+        used = self.weights[:size] != 0
+        network, gate, _ = used.nonzero()
+        networks = Networks(
+            self.inputs[network, gate],
+            self.tables[:size][used],
+            np.full(len(gate), 2 * target, np.int32),
+            network.searchsorted(np.arange(len(used) + 1)),
+            np.ones(len(used), np.int32),
+        )
+        return networks, self.weights[:size][used]
 
 
 def useful_size(losses: NDArray[np.float64], islands: int) -> int:
@@ -58,7 +55,14 @@ def useful_size(losses: NDArray[np.float64], islands: int) -> int:
     It is more than is best for an island alone, up to twice as many: much of the noise that the
     later ones add differs between `islands`, and averages out.
     """
-    best = int(np.argmin(losses + _LEAST_GAIN * losses[0] * np.arange(len(losses))))
+    return _widened(int(np.argmin(_charged(losses, losses[0], np.arange(len(losses))))), islands)
+
+
+def _charged(loss: Any, first_loss: float, networks: Any) -> Any:
+    return loss + _LEAST_GAIN * first_loss * networks
+
+
+def _widened(best: int, islands: int) -> int:
     return best + best * islands // FOLDS
 
 
@@ -87,13 +91,18 @@ class Growth:
         ]
         series = series or self._start(plan)
         self._series = series
-        self._promise = series.promise.copy()
+        self._founders, self._promise = series.founders.copy(), series.promise.copy()
+        self._bits = [read_only(block.bits) for block in blocks]
+        self._lesson = lru_cache(1)(partial(_lesson, blocks, target, self._fold))
         self._networks = [
-            Gates(*one) for one in zip(series.inputs, series.tables, series.weights, strict=True)
+            Gates(*map(np.array, one))
+            for one in zip(series.inputs, series.tables, series.weights, strict=True)
         ]
         self._scores = [np.full((1, len(one.labels)), series.prior, np.float32) for one in blocks]
-        self._add(*series.columns(len(self._networks), 0))
+        for gates in self._networks:
+            self._add(gates)
         self._losses = list(series.losses) or [self._held_out_loss()]
+        self._best = useful_size(np.array(self._losses), 0)
 
     def _start(self, plan: Plan) -> Series:
         block = self._blocks[self._island % len(self._blocks)]
@@ -119,44 +128,40 @@ class Growth:
     @property
     def finished(self) -> bool:
         """Whether the held-out rows have stopped gaining, or the updates are used up."""
-        made, losses = len(self._networks), np.array(self._losses)
-        enough = max(useful_size(losses, self._islands), useful_size(losses, 0) + _PATIENCE)
+        made = len(self._networks)
+        enough = max(_widened(self._best, self._islands), self._best + _PATIENCE)
         return made >= enough or made * GATES >= self._settings.updates
 
     def grow(self) -> None:
         """Add one network, evolved on the next block in turn."""
         number = len(self._networks)
         turn = (self._island + number) % len(self._blocks)
-        block = self._blocks[turn]
-        members = block.labels == self._target
-        rows = len(members)
-        errors = Errors(
-            members.view(np.uint8),
-            block.balanced * (block.folds != self._fold),
-            np.exp((self._scores[turn][0] * _signs(members)).clip(-20, 20)),
-            np.empty(rows, np.float32),
-            np.empty(rows, np.uint8),
-        )
+        bits, chunks, signs, errors = self._lesson(turn)
+        odds = np.multiply(self._scores[turn][0], signs, errors.odds)
+        np.exp(np.minimum(np.maximum(odds, -20, out=odds), 20, out=odds), odds)
         gates = Gates(
             np.empty((GATES, ARITY), np.int32),
             np.empty((GATES, OUTPUTS), np.uint64),
             np.empty((GATES, OUTPUTS), np.float32),
         )
         evolve_network(
-            read_only(block.bits),
-            read_only(block.chunks),
+            bits,
+            chunks,
             errors,
             self._sample,
             self._population,
             self._settings.rate,
             stream(self._seed, "network", self._island, self._target, number).random(LOTS),
-            read_only(self._series.founders),
+            self._founders,
             self._promise,
             gates,
         )
         self._networks.append(gates)
-        self._add(*_columns(Gates._make(part[None] for part in gates), 0))
-        self._losses.append(self._held_out_loss())
+        self._add(gates)
+        losses, best = self._losses, self._best
+        losses.append(self._held_out_loss())
+        if _charged(losses[-1], losses[0], number + 1) < _charged(losses[best], losses[0], best):
+            self._best = number + 1
 
     def series(self) -> Series:
         """Return all that is needed to use the networks so far, or to carry on from them."""
@@ -172,9 +177,9 @@ class Growth:
             start.prior,
         )
 
-    def _add(self, networks: Networks, weights: NDArray[np.float32]) -> None:
-        for block, scores in zip(self._blocks, self._scores, strict=True):
-            add_scores(networks, weights, block.bits, scores)
+    def _add(self, gates: Gates) -> None:
+        for bits, scores in zip(self._bits, self._scores, strict=True):
+            add_network(gates, bits, scores)
 
     def _held_out_loss(self) -> float:
         loss = 0.0
@@ -182,6 +187,18 @@ class Growth:
             wrong = np.exp(np.minimum(scores[0].take(rows) * signs, 40))
             loss += float((weights * np.log1p(wrong)).sum())
         return loss
+
+
+def _lesson(
+    blocks: Sequence[Block], target: int, fold: int, turn: int
+) -> tuple[Bits, Bits, NDArray[np.float32], Errors]:
+    """Return a block's bits, its chunks, its rows' `_signs`, and room for their errors."""
+    block = blocks[turn]
+    members = block.labels == target
+    odds, sizes = np.empty((2, len(members)), np.float32)
+    weights, cells = block.balanced * (block.folds != fold), np.empty(len(members), np.uint8)
+    errors = Errors(members.view(np.uint8), weights, odds, sizes, cells)
+    return read_only(block.bits), read_only(block.chunks), _signs(members), errors
 
 
 def _signs(members: NDArray[np.bool_]) -> NDArray[np.float32]:

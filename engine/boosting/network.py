@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 from ..circuits.bits import Bits
+from ..circuits.weighted import add_columns
 from .counting import CHUNK, add_to_bytes
 from .truth_tables import OUTPUTS, PATTERNS, solve_columns
 from .wiring import ARITY, CELLS, LARGEST_SAMPLE, MUTATIONS, Sample, draw, evolve_wiring
@@ -105,6 +106,23 @@ def evolve_network(
         odds, cells = errors.odds, errors.cells
         for row in range(len(cells)):
             odds[row] *= factors[cells[row]]
+
+
+@kernel
+def add_network(gates: Gates, bits: Bits, scores: NDArray[np.float32]) -> None:
+    """Add one network's log-odds to `scores`, of shape (1, rows)."""
+    most, count = GATES * OUTPUTS, 0
+    inputs, targets = np.empty((most, ARITY), np.int32), np.empty(most, np.int32)
+    tables, weights = np.empty(most, np.uint64), np.empty(most, np.float32)
+    for gate in range(GATES):
+        for output in range(OUTPUTS):
+            if gates.weights[gate, output] != 0:
+                for slot in range(ARITY):
+                    inputs[count, slot] = gates.inputs[gate, slot]
+                tables[count], targets[count] = gates.tables[gate, output], 0
+                weights[count] = gates.weights[gate, output]
+                count += 1
+    add_columns(inputs[:count], tables[:count], targets[:count], weights[:count], bits, scores)
 
 
 @kernel(_nrt=False, fastmath=True)

@@ -104,8 +104,9 @@ def evolve_wiring(
             drawn = tickets[int(lots[1 + mutation] * CHUNK) :]
             for turn in range(searched):
                 chunk = (first + turn) % len(chunks)
-                _rate_offspring(sample, chunks[chunk], caution)
-                for place in range(-((chunk - len(bits)) // len(chunks))):
+                places = -((chunk - len(bits)) // len(chunks))
+                _rate_offspring(sample, chunks[chunk], places, caution)
+                for place in range(places):
                     if sample.fitness[place] > best and drawn[place] < share:
                         best, inputs[slot] = sample.fitness[place], place * len(chunks) + chunk
         _wire(sample, size, slot, bits[inputs[slot]])
@@ -145,15 +146,15 @@ def _sort_by_cell(sample: Sample, size: int, slot: int, blank_row: int) -> None:
 
 
 @kernel(_nrt=False, fastmath=True)
-def _rate_offspring(sample: Sample, chunk: Bits, caution: float) -> None:
-    """Set the fitness of each input of `chunk` as the input that `_sort_by_cell` left out.
+def _rate_offspring(sample: Sample, chunk: Bits, places: int, caution: float) -> None:
+    """Set the fitness of the `places` inputs of `chunk` as the one that `_sort_by_cell` left out.
 
     Fitness is the fall in log loss under the best table for that wiring, up to a constant factor:
     the sum over its patterns of (ups - downs)^2 / (ups + downs + caution).
     """
     sizes, counts, fitness = sample.sizes, sample.counts, sample.fitness
-    prior = np.float32(caution)
-    for place in range(CHUNK):
+    prior, width = np.float32(caution), -(-places // 64) * 64
+    for place in range(width):
         fitness[place] = 0
     for cell in range(0, CELLS, 2):
         if sizes[cell] + sizes[cell + 1] == 0:
@@ -161,10 +162,10 @@ def _rate_offspring(sample: Sample, chunk: Bits, caution: float) -> None:
         for label in range(2):
             start = sample.ends[cell + label] - sizes[cell + label]
             stop = start + -(-sizes[cell + label] // GROUP) * GROUP
-            count_inputs(chunk, sample.offsets[start:stop], sample.planes, counts[label])
+            count_inputs(chunk, sample.offsets[start:stop], sample.planes, counts[label, :width])
         all_pull = np.float32(sizes[cell + 1] - sizes[cell])
         all_mass = np.float32(sizes[cell + 1] + sizes[cell])
-        for place in range(CHUNK):
+        for place in range(width):
             downs, ups = np.float32(counts[0, place]), np.float32(counts[1, place])
             pull_on, pull_off = ups - downs, all_pull - (ups - downs)
             mass_on, mass_off = ups + downs + prior, all_mass - (ups + downs) + prior

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 from ...common.intrinsics import broadcast, operation, pointer
-from .bits import LANE_WORDS, Bits, bit_rows, read_only
+from .bits import LANE_WORDS, Bits, read_only
 from .networks import Networks
-from .simd import load, lookup, store
+from .simd import load, lookup, splat, store
 
 _BATCH = 16  # Columns added while a row's total stays in its register.
 _TILE_WORDS = 32  # A batch's answers and the totals of so many words fit the first-level cache.
@@ -22,15 +22,13 @@ def add_scores(
     networks: Networks, weights: NDArray[np.float32], bits: Bits, totals: NDArray[np.float32]
 ) -> None:
     """Add each column's weight to its class's row of `totals`, shape (classes, 64 * words)."""
-    _add_columns(
-        read_only(np.ascontiguousarray(networks.inputs, np.int32)),
-        read_only(np.ascontiguousarray(networks.tables, np.uint64)),
-        read_only(np.ascontiguousarray(networks.targets, np.int32)),
-        read_only(np.ascontiguousarray(weights, np.float32)),
+    add_columns(
+        np.array(networks.inputs, np.int32, order="C"),
+        np.array(networks.tables, np.uint64),
+        np.array(networks.targets, np.int32),
+        np.array(weights, np.float32),
         read_only(bits),
         totals,
-        bit_rows(_BATCH, _TILE_WORDS),
-        np.empty(_BATCH, np.float32),
     )
 
 
@@ -59,17 +57,20 @@ def _add_batch(builder: Any, totals: Any, row: Any, fired: Any, word: Any, weigh
         builder.store(value, place, align=4)
 
 
-@kernel(_nrt=False)
-def _add_columns(
+@kernel
+def add_columns(
     inputs: NDArray[np.int32],
     tables: NDArray[np.uint64],
     targets: NDArray[np.int32],
     weights: NDArray[np.float32],
     bits: Bits,
     totals: NDArray[np.float32],
-    fired: Bits,
-    batch: NDArray[np.float32],
 ) -> None:
+    """Do the work of `add_scores`, for a caller that is a kernel itself."""
+    fired, batch = np.empty((_BATCH, _TILE_WORDS), np.uint64), np.empty(_BATCH, np.float32)
+    for column in range(_BATCH):
+        for w in range(0, _TILE_WORDS, LANE_WORDS):
+            store(fired, column * _TILE_WORDS + w, splat(0))
     words = bits.shape[1]
     stop = 0
     while stop < len(weights):

@@ -1,4 +1,8 @@
-"""CSV, TSV and the like, of any length."""
+"""CSV, TSV and the like, of any length.
+
+Values cross between Arrow and Python as buffers: Arrow's own conversions would import pandas
+wherever it is installed, which takes a fifth of a small job's time.
+"""
 
 import csv
 import re
@@ -20,7 +24,7 @@ from ...common.text import reading
 from ...engine.categories import Text
 from .source import Kind, check_width
 
-MISSING = ("", "?", ".", "na", "n/a", "nan", "null", "#n/a", "<na>")  # In any letter case.
+_MISSING = ("", "?", ".", "na", "n/a", "nan", "null", "#n/a", "<na>")  # In any letter case.
 _NUMBER = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)$"
 _NUMBER_LIKE = _NUMBER + r"|^[-+]?\d[\d.,\s\x{a0}\x{202f}]*$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
@@ -152,7 +156,7 @@ class TextBatch:
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
         chunks = [chunk for column in columns for chunk in self._table.column(column).chunks]
-        cells = pa.concat_arrays(chunks or [pa.array([], pa.string())])
+        cells = pa.concat_arrays(chunks or [pa.nulls(0, pa.string())])
         source = self._source
         if source.plain_numbers:
             try:
@@ -171,7 +175,7 @@ class TextBatch:
                     "name the column in data.categorical or data.ignore",
                 ) from None
         with np.errstate(over="ignore"):
-            flat: NDArray[np.float32] = values.to_numpy(zero_copy_only=False).astype(np.float32)
+            flat: NDArray[np.float32] = _filled(values, np.float64(np.nan)).astype(np.float32)
         return flat.reshape(len(columns), len(self)).T
 
     def _with_points(self, cells: Any, columns: Sequence[int]) -> Any:
@@ -202,11 +206,22 @@ class TextBatch:
     def text(self, column: int) -> Text:
         coded = self._table.column(column).combine_chunks().dictionary_encode()
         known = _cleaned(coded.dictionary).dictionary_encode()
-        indices = known.indices.take(coded.indices).fill_null(-1).to_numpy()
+        indices = _filled(known.indices.take(coded.indices), np.int32(-1))
         return Text(indices, known.dictionary.to_pylist())
 
 
 def _cleaned(cells: Any) -> Any:
     """Trim the cells, and make the missing ones null."""
     cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
+    ends = np.cumsum([0, *map(len, _MISSING)], dtype=np.int32)
+    words = pa.py_buffer(ends), pa.py_buffer("".join(_MISSING).encode())
+    missing = pc.is_in(pc.ascii_lower(cells), pa.StringArray.from_buffers(len(_MISSING), *words))
+    return pc.if_else(missing, pa.nulls(len(cells), cells.type), cells)
+
+
+def _filled(array: Any, missing: np.generic) -> NDArray[Any]:
+    """Convert to numpy, with `missing` for null."""
+    if array.null_count:
+        filler = pa.py_buffer(np.full(len(array), missing))
+        array = pc.coalesce(array, pa.Array.from_buffers(array.type, len(array), [None, filler]))
+    return np.from_dlpack(array)

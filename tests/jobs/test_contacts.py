@@ -1,6 +1,7 @@
 """The contacts job and prediction, as a user meets them."""
 
 import csv
+import gc
 import shutil
 
 import gemmi
@@ -16,6 +17,7 @@ from support.proteins import (
     write_a3m,
     write_lines,
 )
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skerry.common.errors import InputError
 from skerry.contacts.alignments import Alignment
@@ -27,7 +29,7 @@ from skerry.engine.runtime import Runner
 from skerry.jobs.api import check_job, load_results, predict, run_job
 from skerry.jobs.contacts.catalogue import MAX_CHAINS, Folder, read_ids
 from skerry.jobs.contacts.job import prepare
-from skerry.jobs.contacts.predictor import load_predictor
+from skerry.jobs.contacts.predictor import Predictor, load_predictor
 from skerry.jobs.contacts.settings import ContactSettings
 
 TRAIN = ["1lpbA", "1mr1D", "2va0A", "2xcjA", "2xdgA", "3a4rA", "1y1lA", "2i39A"]
@@ -147,6 +149,22 @@ def test_without_pictures_the_rr_file_is_the_same(run, tmp_path):
     assert {path.name for path in (tmp_path / "with").iterdir()} == {"x.rr", "x.png"}
     (only,) = (tmp_path / "without").iterdir()
     assert only.read_bytes() == (tmp_path / "with" / "x.rr").read_bytes()
+
+
+def test_python_predicts_on_one_thread_and_puts_the_callers_settings_back(
+    run, tmp_path, monkeypatch
+):
+    def settings():
+        return {pool["num_threads"] for pool in threadpool_info()}, gc.get_threshold()
+
+    seen, original = [], Predictor.predict
+    monkeypatch.setattr(Predictor, "predict", lambda *a: seen.append(settings()) or original(*a))
+    fasta = write_lines(tmp_path / "x.fasta", [">x", sequence_of("2cviA")])
+    with threadpool_limits(2):
+        before = settings()
+        predict(run, [fasta], tmp_path / "out", no_pictures=True)
+        assert (seen[0][0], settings()) == ({1}, before)
+    assert 2 in before[0]
 
 
 def test_conkit_reads_the_rr_file(run, tmp_path):
