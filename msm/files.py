@@ -17,7 +17,7 @@ from ..common.errors import InputError
 from ..common.names import natural_order
 from ..common.text import read_text
 from .counts import Counting, Counts, as_counts
-from .grids import padded, read_grid
+from .grids import padded, read_columns, read_grid
 from .lumping import Lumping
 from .trajectories import GAP, Floats, Ints, Trajectories, check_frame_count, checked_labels, join
 
@@ -25,6 +25,7 @@ Layout = Literal["auto", "rows", "columns"]
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 _COORDINATE_SUFFIXES = (".xtc", ".dcd", ".trr", ".nc", ".pdb", ".gro", ".lh5")
+_PICKLE_SUFFIXES = (".pkl", ".pickle")
 _PICKLE_ADVICE = (
     "is a pickle, which can run code when opened. If you trust it, convert it with: "
     "import numpy as np; np.savez('trajectories.npz', *np.load({path!r}, allow_pickle=True))"
@@ -119,7 +120,9 @@ def read_lumping(path: str | Path, microstates: Ints) -> Lumping:
     """
     path, microstates = Path(path), np.sort(microstates)
     with _reading(path):
-        grid = padded(_array(path))
+        binary = path.suffix.lower() in (".npy", *_PICKLE_SUFFIXES)
+        named = None if binary else read_columns(path, ("microstate", "macrostate"))
+        grid = padded(_array(path)) if named is None else named
     if grid.ndim == 2 and grid.shape[1] == 2:
         states, labels = _distinct_labels(grid[:, 0], path), grid[:, 1]
     elif grid.ndim == 1 or 1 in grid.shape:
@@ -167,7 +170,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _array(path: Path) -> Any:
-    if path.suffix.lower() in (".pkl", ".pickle"):
+    if path.suffix.lower() in _PICKLE_SUFFIXES:
         raise ValueError("a pickle")
     if path.suffix.lower() != ".npy":
         return read_grid(path)

@@ -1,13 +1,14 @@
 """Rows of numbers from a text file, below any title or comments."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ..common.errors import InputError
-from ..common.tables import parse_number, read_rows
+from ..common.tables import name_key, parse_number, read_rows
 from ..common.text import open_text, read_text
 from .trajectories import Floats
 
@@ -32,15 +33,36 @@ def read_grid(path: Path) -> Floats | list[Floats]:
     for line, raw in read_rows(path):
         cells = [cell.rstrip(",;") for cell in raw]  # One column, padded with empty ones.
         if not cells[0].startswith(_COMMENT_MARKS) and (rows or _holds_numbers(" ".join(cells))):
-            try:
-                rows.append(np.array([parse_number(cell) if cell else np.nan for cell in cells]))
-            except InputError as error:
-                raise InputError(f"{path}, line {line}: {str(error)[-200:]}") from None
+            rows.append(_numbers(cells, path, line))
     if not rows:
         raise InputError(f"{path} holds no rows of numbers")
     if margin := min(int(np.isnan(row).argmin()) for row in rows):
         rows = [row[margin:] for row in rows]
     return np.array(rows) if len(set(map(len, rows))) == 1 else rows
+
+
+def read_columns(path: Path, names: Sequence[str]) -> Floats | None:
+    """Return the columns `names`, in that order, if the file's header has them all."""
+    (_, header), *rows = read_rows(path)
+    keys = list(map(name_key, header))
+    if keys == [names[0]]:
+        raise InputError(f"{path} needs the columns {' and '.join(names)}")
+    places = [keys.index(name) for name in names if name in keys]
+    if len(places) < len(names) or not rows:
+        return None
+    return np.array(
+        [
+            _numbers([cells[at] if at < len(cells) else "" for at in places], path, line)
+            for line, cells in rows
+        ]
+    )
+
+
+def _numbers(cells: Sequence[str], path: Path, line: int) -> Floats:
+    try:
+        return np.array([parse_number(cell) if cell else np.nan for cell in cells])
+    except InputError as error:
+        raise InputError(f"{path}, line {line}: {str(error)[-200:]}") from None
 
 
 def padded(rows: Floats | list[Floats]) -> Floats:

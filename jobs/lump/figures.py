@@ -79,6 +79,8 @@ def draw_intervals(
         axes.locator_params(axis="x", nbins=4)
         axes.ticklabel_format(axis="x", useOffset=False, scilimits=(-4, 7))
         axes.grid(axis="x", color="0.9")
+        if len(panels) > 2:  # Evidences have six digits or more, which would run together.
+            axes.tick_params(axis="x", labelrotation=30)
 
 
 def draw_matrices(series: list[Series], panels: dict[str, Floats], figure: Figure) -> None:

@@ -112,7 +112,7 @@ def _evidence(results: LumpResults) -> Blocks:
     )
     draw = partial(figures.draw_intervals, series_of(results.methods), panels)
     return [
-        Plot("evidence", caption, draw, _strip(results)),
+        Plot("evidence", caption, draw, _strip(results, 1.4)),
         "The ranking by full-data evidence under each prior. The job's own is "
         f"{results.chain_prior}. The reversible prior is approximate unless the data are one "
         "trajectory.",
@@ -319,5 +319,5 @@ def _present(results: LumpResults) -> list[Series]:
     return series_of(list(results.lumpings))
 
 
-def _strip(results: LumpResults) -> tuple[float, float]:
-    return _WIDTH, 0.9 + 0.25 * len(results.methods)
+def _strip(results: LumpResults, margin: float = 0.9) -> tuple[float, float]:
+    return _WIDTH, margin + 0.25 * len(results.methods)

@@ -19,6 +19,7 @@ STYLE: dict[str, Any] = {
     "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "skerry",
+    "text.hinting": "none",  # Hinted small text measures narrower than SVG viewers draw it.
     "text.parse_math": False,
 }
 

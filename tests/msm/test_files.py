@@ -217,3 +217,15 @@ def test_lumping_forms(tmp_path, text):
 def test_bad_lumpings(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         msm.read_lumping(saved(tmp_path, text), np.array([1, 2, 5]))
+
+
+def test_a_lumpings_header_says_which_column_is_which(tmp_path):
+    text = "My states\n\nNote;MacroState;microstate\nok;2;0\nsee again;0;1\n;1;2\n"
+    lumping = msm.read_lumping(saved(tmp_path, text), np.arange(3))
+    assert (lumping.microstates.tolist(), lumping.labels.tolist()) == ([0, 1, 2], [2, 0, 1])
+    for text, message in [
+        ("microstate\n0\n1\n2\n", "needs the columns"),
+        ("microstate,macrostate\n0,\n1,\n2,\n", "no state label"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            msm.read_lumping(saved(tmp_path, text), np.arange(3))
