@@ -2,24 +2,29 @@
 
 import functools
 import hashlib
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.compiled import kernel
 from ..common.errors import InputError
 from ..common.files import written_aside
+from .residues import Floats
+from .transformer import Config, Transformer
 
 DEFAULT_MODEL = "facebook/esm2_t30_150M_UR50D"
 MAX_LENGTH = 1022  # What ESM-2 was trained on.
 HEAD_PARTS = ("early", "middle", "late")
 _SCALE = 100  # Attention in per cent keeps small values inside half precision.
-_FILES = ["config.json", "vocab.txt", "*token*.json", "*.safetensors", "*.safetensors.index.json"]
+_FILES = ["config.json", "vocab.txt", "model*.safetensors"]
 _NEEDED = ("config.json", "vocab.txt", "model.safetensors")
+_LEAST_NORMAL_HALF = 2.0**-14
+_ROUNDER = np.float32(0.75)  # Its last bit is worth the least half-precision number.
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,9 @@ class LanguageModel:
 
     def shape(self) -> tuple[int, int]:
         """Return the numbers of layers and of heads in a layer."""
-        config = json.loads((fetch(self.name) / "config.json").read_text())
-        if config.get("model_type") != "esm":
-            raise InputError(f"{self.name} is not an ESM-2 model")
-        return config["num_hidden_layers"], config["num_attention_heads"]
+        with _reading(self.name) as folder:
+            config = Config.read(folder)
+        return config.layers, config.heads
 
     def attention(self, sequence: str) -> NDArray[np.float16]:
         """Return a row for each pair i < j, in the order of `numpy.triu_indices`.
@@ -67,8 +71,8 @@ def check_length(length: int, what: str) -> None:
 @functools.cache
 def fetch(name: str = DEFAULT_MODEL) -> Path:
     """Return the model's folder, downloading it unless it is already on this machine."""
-    if not all(map(find_spec, ("torch", "transformers"))):
-        raise InputError("ESM-2 needs torch and transformers: install Skerry's esm extra")
+    if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
+        raise InputError("ESM-2 needs huggingface-hub and safetensors: install Skerry's esm extra")
     if Path(name, "config.json").is_file():
         return Path(name)
     from huggingface_hub import snapshot_download, try_to_load_from_cache
@@ -86,75 +90,52 @@ def fetch(name: str = DEFAULT_MODEL) -> Path:
         ) from None
 
 
-@functools.lru_cache(maxsize=1)
-def _load(name: str) -> tuple[Any, Any]:
+@contextmanager
+def _reading(name: str) -> Iterator[Path]:
+    """Give the model's folder, and blame it for what goes wrong."""
     folder = fetch(name)
-    import transformers
+    from safetensors import SafetensorError
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
-        model, loading = transformers.EsmModel.from_pretrained(
-            folder, attn_implementation="eager", add_pooling_layer=False, output_loading_info=True
-        )
-        tokenizer = transformers.EsmTokenizer.from_pretrained(folder)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the ESM-2 model {name}: {error}") from None
-    if any("contact_head" in key for key in loading["missing_keys"]):
-        raise InputError(f"{name} was saved without its contact head")
-    model = model.float().eval().requires_grad_(False)
-    _use_onednn(model.encoder)
-    return model, tokenizer
+        yield folder
+    except (OSError, ValueError, TypeError, KeyError, SafetensorError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"cannot load the ESM-2 model {name}: {cause}") from None
 
 
-def _use_onednn(encoder: Any) -> None:
-    """Multiply through oneDNN, which on AMD processors is twice as fast as torch's default."""
-    import torch
-
-    def linear(weight: Any, bias: Any, values: Any) -> Any:
-        return torch.nn.functional.linear(values.to_mkldnn(), weight, bias).to_dense()
-
-    if torch.backends.mkldnn.is_available():
-        for module in encoder.modules():
-            if isinstance(module, torch.nn.Linear):
-                weights = module.weight.to_mkldnn(), module.bias.to_mkldnn()
-                module.forward = functools.partial(linear, *weights)
-                module.weight = None
+@functools.lru_cache(maxsize=1)
+def _load(name: str) -> Transformer:
+    with _reading(name) as folder:
+        return Transformer(folder)
 
 
 def _attend(name: str, sequence: str) -> NDArray[np.float16]:
-    model, tokenizer = _load(name)
-    import torch
+    model = _load(name)
+    layers, heads = model.config.layers, model.config.heads
+    pairs = len(sequence) * (len(sequence) - 1) // 2
+    maps = np.empty((pairs, layers * heads + len(HEAD_PARTS) + 1), np.float16)
+    logits = np.zeros((len(HEAD_PARTS), pairs), np.float32)
+    corrected = np.empty((heads, pairs), np.float32)
+    # Layer by layer, so that the raw maps of all layers never coexist.
+    for layer, raw in enumerate(model.attention(sequence)):
+        _correct(raw, raw.sum(axis=1) + raw.sum(axis=2), corrected)
+        logits[layer * len(HEAD_PARTS) // layers] += model.slopes[layer] / _SCALE @ corrected
+        maps[:, layer * heads : (layer + 1) * heads] = corrected.T
+    maps[:, layers * heads : -1] = logits.T
+    maps[:, -1] = logits.sum(axis=0) + model.intercept
+    return maps
 
-    # One token for each letter: the tokenizer itself would merge runs of unknown letters.
-    tokens = tokenizer.convert_tokens_to_ids(["<cls>", *sequence, "<eos>"])
-    layers, heads = len(model.encoder.layer), model.config.num_attention_heads
-    i, j = torch.triu_indices(len(sequence), len(sequence), 1)
-    above, below = (i + 1) * len(tokens) + j + 1, (j + 1) * len(tokens) + i + 1
-    maps = torch.empty((len(i), layers * heads + len(HEAD_PARTS) + 1), dtype=torch.float16)
-    logits = torch.zeros((len(HEAD_PARTS), len(i)))
-    regression = model.contact_head.regression
 
-    def reduce(layer: int, _module: Any, _inputs: Any, outputs: Any) -> None:
-        """Keep one layer's corrected maps, so that the raw maps of all layers never coexist."""
-        raw = outputs[1][0]
-        sums = raw[:, 1:-1, 1:-1].sum(1) + raw[:, 1:-1, 1:-1].sum(2)
-        corrected = raw.flatten(1).index_select(1, above) + raw.flatten(1).index_select(1, below)
-        corrected -= sums.index_select(1, i) * (sums / sums.sum(1, keepdim=True)).index_select(1, j)
-        columns = slice(layer * heads, (layer + 1) * heads)
-        logits[layer * len(HEAD_PARTS) // layers] += regression.weight[0, columns] @ corrected
-        maps[:, columns] = (corrected * _SCALE).T
-
-    hooks = [
-        layer.attention.self.register_forward_hook(functools.partial(reduce, number))
-        for number, layer in enumerate(model.encoder.layer)
-    ]
-    try:
-        with torch.no_grad():
-            model(input_ids=torch.tensor([tokens]))
-            maps[:, layers * heads : -1] = logits.T
-            maps[:, -1] = logits.sum(0) + regression.bias
-    finally:
-        for hook in hooks:
-            hook.remove()
-    return np.asarray(maps.numpy())
+@kernel
+def _correct(raw: Floats, sums: Floats, corrected: Floats) -> None:
+    """Symmetrise each head's map, take off the average product, and keep the pairs i < j."""
+    for head in range(len(raw)):
+        shares, pair = sums[head] / sums[head].sum(), 0
+        for i in range(len(shares)):
+            for j in range(i + 1, len(shares)):
+                both = raw[head, i, j] + raw[head, j, i]
+                value = (both - sums[head, i] * shares[j]) * np.float32(_SCALE)
+                # NumPy is ten times as slow to halve the precision of a number that underflows.
+                rounded = value + _ROUNDER - _ROUNDER
+                corrected[head, pair] = rounded if abs(value) < _LEAST_NORMAL_HALF else value
+                pair += 1

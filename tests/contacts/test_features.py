@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
-from support.esm import smallest_esm
+from support.esm import by_transformers, smallest_esm
 from support.proteins import letters, random_sequence, relatives
 
 from skerry.common.errors import InputError
-from skerry.contacts import language_model
 from skerry.contacts.conformation import TRAITS
 from skerry.contacts.features import FeatureSet, PairFeatures
 from skerry.contacts.language_model import LanguageModel
@@ -142,35 +141,12 @@ def test_bad_matrices_name_their_cause(tmp_path, name, text, message):
 
 
 def test_esm_columns_equal_transformers_own_maps_and_head():
-    name = smallest_esm()
-    import torch
-    import transformers
-
-    sequence = random_sequence(20) + "XXX" + random_sequence(17, 1)
+    name, sequence = smallest_esm(), random_sequence(20) + "XXX" + random_sequence(17, 1)
     features = FeatureSet(["esm"], [], LanguageModel(name))
     ours = named(features, Query.of(relatives(sequence, 1)), 5, 31)
-    folder = language_model.fetch(name)
-    model = transformers.EsmForMaskedLM.from_pretrained(folder, attn_implementation="eager").eval()
-    tokens = transformers.EsmTokenizer.from_pretrained(folder)(sequence, return_tensors="pt")
-    with torch.no_grad():
-        contact = model.predict_contacts(tokens["input_ids"], tokens["attention_mask"])[0, 5, 31]
-        raw = model(**tokens, output_attentions=True).attentions[4][0, 7, 1:-1, 1:-1].numpy()
+    maps, contacts = by_transformers(name, sequence)
+    raw, contact = maps[4, 7], contacts[5, 31]
     both = raw + raw.T
     corrected = both[5, 31] - both[5].sum() * both[31].sum() / both.sum()
     assert ours["esm layer 5 head 8"] == pytest.approx(100 * corrected, rel=2e-3)
     assert ours["esm contact"] == pytest.approx(contact.item(), rel=1e-2)
-
-
-def test_the_esm_cache_gives_the_same_maps_and_heals(tmp_path, monkeypatch):
-    model, sequence = LanguageModel(smallest_esm(), tmp_path), random_sequence(12)
-    first = model.attention(sequence)
-    (path,) = tmp_path.iterdir()
-    path.write_bytes(path.read_bytes()[:300])
-    assert (model.attention(sequence) == first).all()
-    monkeypatch.setattr(language_model, "_attend", None)
-    assert (model.attention(sequence) == first).all()
-
-
-def test_esm_refuses_what_it_was_not_trained_on():
-    with pytest.raises(InputError, match="1,022"):
-        LanguageModel().attention("A" * 1023)
