@@ -5,14 +5,16 @@ weights on NumPy; the tests hold it to transformers' results. Activations have a
 feature and a column for each token.
 """
 
+import functools
 import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr
+from numpy.typing import NDArray
 
 from ..common.compiled import kernel
 from .residues import Floats
@@ -20,7 +22,6 @@ from .residues import Floats
 # ESM-2 was trained with 12% of its tokens zeroed, and scales the embeddings to match.
 _UNMASKED_SHARE = 0.88
 _GELU_REACH, _GELU_STEPS = 8, 512  # A straight line between steps of 1/512 errs by under 2e-7.
-_NORMAL_CDF = ndtr(np.arange(2 * _GELU_REACH * _GELU_STEPS + 2) / _GELU_STEPS - _GELU_REACH)
 # What tells ESM-2 from its relatives, whose weights have the same names.
 _ARCHITECTURE = {
     "model_type": "esm",
@@ -130,7 +131,7 @@ class Transformer:
             if layer is not self._layers[-1]:
                 hidden += layer.merge(mixed)
                 wide = layer.widen(self._normalised(hidden, layer.norm))
-                _apply_gelu(wide.reshape(-1), _NORMAL_CDF)
+                _apply_gelu(wide.reshape(-1), _normal_cdf())
                 hidden += layer.narrow(wide)
 
     def _normalised(self, hidden: Floats, norm: _Affine) -> Floats:
@@ -165,8 +166,14 @@ def _rotated(heads: Floats, cos: Floats, sin: Floats) -> Floats:
     return np.concatenate([first * cos - second * sin, second * cos + first * sin], axis=1)
 
 
+@functools.cache
+def _normal_cdf() -> NDArray[np.float64]:
+    places = np.arange(2 * _GELU_REACH * _GELU_STEPS + 2) / _GELU_STEPS - _GELU_REACH
+    return np.array(list(map(NormalDist().cdf, places.tolist())))
+
+
 @kernel
-def _apply_gelu(values: Floats, cdf: Floats) -> None:
+def _apply_gelu(values: Floats, cdf: NDArray[np.float64]) -> None:
     for at, value in enumerate(values):
         # In this order, the limits also turn a NaN into a place within the table.
         place = (min(_GELU_REACH, max(-_GELU_REACH, value)) + _GELU_REACH) * _GELU_STEPS
