@@ -1,4 +1,4 @@
-"""Attention maps from an ESM-2 protein language model (Lin et al. 2023)."""
+"""An ESM-2 protein language model (Lin et al. 2023): finding it, and keeping its maps."""
 
 import functools
 import hashlib
@@ -7,24 +7,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.compiled import kernel
 from ..common.errors import InputError
 from ..common.files import written_aside
-from .residues import Floats
-from .transformer import Config, Transformer
+
+if TYPE_CHECKING:  # Reading a job file's keys must not wait for numba.
+    from .transformer import Transformer
 
 DEFAULT_MODEL = "facebook/esm2_t30_150M_UR50D"
 MAX_LENGTH = 1022  # What ESM-2 was trained on.
-HEAD_PARTS = ("early", "middle", "late")
-_SCALE = 100  # Attention in per cent keeps small values inside half precision.
 _FILES = ["config.json", "vocab.txt", "model*.safetensors"]
 _NEEDED = ("config.json", "vocab.txt", "model.safetensors")
-_LEAST_NORMAL_HALF = 2.0**-14
-_ROUNDER = np.float32(0.75)  # Its last bit is worth the least half-precision number.
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,8 @@ class LanguageModel:
 
     def shape(self) -> tuple[int, int]:
         """Return the numbers of layers and of heads in a layer."""
+        from .transformer import Config
+
         with _reading(self.name) as folder:
             config = Config.read(folder)
         return config.layers, config.heads
@@ -73,8 +72,13 @@ def fetch(name: str = DEFAULT_MODEL) -> Path:
     """Return the model's folder, downloading it unless it is already on this machine."""
     if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
         raise InputError("ESM-2 needs huggingface-hub and safetensors: install Skerry's esm extra")
-    if Path(name, "config.json").is_file():
-        return Path(name)
+    folder = Path(name) if Path(name, "config.json").is_file() else _from_hub(name)
+    if not any(folder.glob("model*.safetensors")):
+        raise InputError(f"cannot load the ESM-2 model {name}: it lacks 'model.safetensors'")
+    return folder
+
+
+def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
@@ -104,38 +108,14 @@ def _reading(name: str) -> Iterator[Path]:
 
 
 @functools.lru_cache(maxsize=1)
-def _load(name: str) -> Transformer:
+def _load(name: str) -> "Transformer":
+    from .transformer import Transformer
+
     with _reading(name) as folder:
         return Transformer(folder)
 
 
 def _attend(name: str, sequence: str) -> NDArray[np.float16]:
-    model = _load(name)
-    layers, heads = model.config.layers, model.config.heads
-    pairs = len(sequence) * (len(sequence) - 1) // 2
-    maps = np.empty((pairs, layers * heads + len(HEAD_PARTS) + 1), np.float16)
-    logits = np.zeros((len(HEAD_PARTS), pairs), np.float32)
-    corrected = np.empty((heads, pairs), np.float32)
-    # Layer by layer, so that the raw maps of all layers never coexist.
-    for layer, raw in enumerate(model.attention(sequence)):
-        _correct(raw, raw.sum(axis=1) + raw.sum(axis=2), corrected)
-        logits[layer * len(HEAD_PARTS) // layers] += model.slopes[layer] / _SCALE @ corrected
-        maps[:, layer * heads : (layer + 1) * heads] = corrected.T
-    maps[:, layers * heads : -1] = logits.T
-    maps[:, -1] = logits.sum(axis=0) + model.intercept
-    return maps
+    from .attention import attention_table
 
-
-@kernel
-def _correct(raw: Floats, sums: Floats, corrected: Floats) -> None:
-    """Symmetrise each head's map, take off the average product, and keep the pairs i < j."""
-    for head in range(len(raw)):
-        shares, pair = sums[head] / sums[head].sum(), 0
-        for i in range(len(shares)):
-            for j in range(i + 1, len(shares)):
-                both = raw[head, i, j] + raw[head, j, i]
-                value = (both - sums[head, i] * shares[j]) * np.float32(_SCALE)
-                # NumPy is ten times as slow to halve the precision of a number that underflows.
-                rounded = value + _ROUNDER - _ROUNDER
-                corrected[head, pair] = rounded if abs(value) < _LEAST_NORMAL_HALF else value
-                pair += 1
+    return attention_table(_load(name), sequence)

@@ -96,8 +96,6 @@ class Transformer:
             for file in sorted(folder.glob("model*.safetensors"))
             for name, values in load_file(file).items()
         }
-        if not weights:
-            raise KeyError("model.safetensors")
 
         def affine(name: str) -> _Affine:
             return _Affine(weights[f"{name}.weight"], weights[f"{name}.bias"])

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..language_model import HEAD_PARTS, LanguageModel
+from ..attention import HEAD_PARTS
+from ..language_model import LanguageModel
 from ..query import Query
 from ..residues import MIN_SEPARATION, Floats, Indices
 from .neighbourhoods import Neighbourhoods, Standings

@@ -66,6 +66,13 @@ def test_light_commands_load_nothing_heavy():
     assert not {"numpy", "pydantic", "h5py", "mpi4py"} & set(loaded)
 
 
+@pytest.mark.parametrize("job", ["contacts", "classify", "lump"])
+def test_init_does_not_wait_for_the_compiler(job):
+    result = skerry("init", job, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "pydantic" in result.stderr
+    assert "numba" not in result.stderr
+
+
 def test_a_home_that_cannot_be_written_causes_no_warning_and_no_litter(tmp_path):
     (home := tmp_path / "home").touch()  # A file, since permissions do not stop root.
     (scratch := tmp_path / "scratch").mkdir()
