@@ -1,27 +1,22 @@
-"""An ESM-2 protein language model (Lin et al. 2023): finding it, and keeping its maps."""
+"""Attention maps from an ESM-2 protein language model (Lin et al. 2023), and their cache."""
 
 import functools
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.errors import InputError
 from ..common.files import written_aside
+from .attention import attention_table
+from .esm_files import DEFAULT_MODEL, fetch, reading
+from .transformer import Config, Transformer
 
-if TYPE_CHECKING:  # Reading a job file's keys must not wait for numba.
-    from .transformer import Transformer
+__all__ = ["LanguageModel", "check_length", "fetch"]
 
-DEFAULT_MODEL = "facebook/esm2_t30_150M_UR50D"
 MAX_LENGTH = 1022  # What ESM-2 was trained on.
-_FILES = ["config.json", "vocab.txt", "model*.safetensors"]
-_NEEDED = ("config.json", "vocab.txt", "model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -33,9 +28,7 @@ class LanguageModel:
 
     def shape(self) -> tuple[int, int]:
         """Return the numbers of layers and of heads in a layer."""
-        from .transformer import Config
-
-        with _reading(self.name) as folder:
+        with reading(self.name) as folder:
             config = Config.read(folder)
         return config.layers, config.heads
 
@@ -67,55 +60,11 @@ def check_length(length: int, what: str) -> None:
         )
 
 
-@functools.cache
-def fetch(name: str = DEFAULT_MODEL) -> Path:
-    """Return the model's folder, downloading it unless it is already on this machine."""
-    if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
-        raise InputError("ESM-2 needs huggingface-hub and safetensors: install Skerry's esm extra")
-    folder = Path(name) if Path(name, "config.json").is_file() else _from_hub(name)
-    if not any(folder.glob("model*.safetensors")):
-        raise InputError(f"cannot load the ESM-2 model {name}: it lacks 'model.safetensors'")
-    return folder
-
-
-def _from_hub(name: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    try:
-        # The local copy comes first, so compute nodes never wait for a network they lack.
-        found = [try_to_load_from_cache(name, file) for file in _NEEDED]
-        if all(isinstance(path, str) for path in found):
-            return Path(found[0]).parent
-        return Path(snapshot_download(name, allow_patterns=_FILES))
-    except Exception as error:  # The hub's client raises many unrelated types.
-        raise InputError(
-            f"{name} is neither a model folder nor a model that could be downloaded "
-            f"({type(error).__name__}). On a machine with network access, run: skerry fetch {name}"
-        ) from None
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[Path]:
-    """Give the model's folder, and blame it for what goes wrong."""
-    folder = fetch(name)
-    from safetensors import SafetensorError
-
-    try:
-        yield folder
-    except (OSError, ValueError, TypeError, KeyError, SafetensorError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"cannot load the ESM-2 model {name}: {cause}") from None
-
-
 @functools.lru_cache(maxsize=1)
-def _load(name: str) -> "Transformer":
-    from .transformer import Transformer
-
-    with _reading(name) as folder:
+def _load(name: str) -> Transformer:
+    with reading(name) as folder:
         return Transformer(folder)
 
 
 def _attend(name: str, sequence: str) -> NDArray[np.float16]:
-    from .attention import attention_table
-
     return attention_table(_load(name), sequence)

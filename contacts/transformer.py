@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.compiled import kernel
+from .esm_files import WEIGHT_FILES
 from .residues import Floats
 
 # ESM-2 was trained with 12% of its tokens zeroed, and scales the embeddings to match.
@@ -93,7 +94,7 @@ class Transformer:
         self.config = Config.read(folder)
         weights: dict[str, Floats] = {
             name.removeprefix("esm."): values.astype(np.float32, copy=False)
-            for file in sorted(folder.glob("model*.safetensors"))
+            for file in sorted(folder.glob(WEIGHT_FILES))
             for name, values in load_file(file).items()
         }
 
@@ -107,7 +108,7 @@ class Transformer:
             _Layer(*(affine(f"encoder.layer.{number}.{name}") for name in _STORED_AS))
             for number in range(self.config.layers)
         ]
-        # The model was trained with these rounded, so their formula would not do.
+        # The checkpoint holds these rounded, so their formula would give other maps.
         name = next((name for name in weights if name.endswith("inv_freq")), "inv_freq")
         self._frequencies = weights[name]
         slopes, self.intercept = affine("contact_head.regression")

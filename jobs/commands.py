@@ -99,6 +99,6 @@ def timescales(arguments: Namespace, pool: Pool) -> None:
 
 
 def fetch(arguments: Namespace) -> None:
-    from ..contacts import language_model
+    from ..contacts import esm_files
 
-    print("The model is in", language_model.fetch(arguments.model or language_model.DEFAULT_MODEL))
+    print("The model is in", esm_files.fetch(arguments.model or esm_files.DEFAULT_MODEL))

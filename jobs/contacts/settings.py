@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ...common.blocks import Block
-from ...contacts.language_model import DEFAULT_MODEL
+from ...contacts.esm_files import DEFAULT_MODEL
 from ..circuits.settings import CircuitSettings
 from ..settings import InputPath, as_list, job_folder
 
