@@ -12,11 +12,11 @@ from ..engine.runtime import Runner, read_record, write_record
 from ..engine.runtime.folder import RunFolder
 from ..engine.runtime.runner import Pool
 from .contract import Request
-from .manifest import Manifest
-from .plan import JobSource, Plan, read_job
-from .process import like_a_rank
 from .report.outputs import write_report, write_tables
-from .stored import job_of, model_file, results_file
+from .runs.manifest import Manifest
+from .runs.plan import JobSource, Plan, read_job
+from .runs.process import like_a_rank
+from .runs.stored import job_of, model_file, results_file
 
 log = logging.getLogger("skerry")
 

@@ -15,8 +15,8 @@ from typing import Any
 _INDEX = {
     "files": "read_trajectories read_counts read_lumping",
     "trajectories": "Trajectories",
-    "counts": "Counts count_transitions as_counts",
-    "model": "MarkovModel estimate",
+    "estimation.counts": "Counts count_transitions as_counts",
+    "estimation.model": "MarkovModel estimate",
     "lumping": "Lumping MergeTree",
     "methods": "METHODS Method lump",
     "methods.bace": "Bace",
@@ -25,12 +25,13 @@ _INDEX = {
     "methods.pcca": "Pcca",
     "methods.pcca_plus": "PccaPlus crispness",
     "methods.refined": "Refined",
-    "sizes": "size_by_hneg size_by_eigenvalue_gap size_by_bace_jump size_by_bace_threshold "
-    "size_by_q_min",
-    "evidence": "Priors log_evidence",
-    "comparison": "compare overlap mutual_information",
-    "bootstrap": "cut_blocks replicate",
-    "kinetics": "MacroModel macro_model timescales implied_timescales chapman_kolmogorov",
+    "methods.sizes": "size_by_hneg size_by_eigenvalue_gap size_by_bace_jump "
+    "size_by_bace_threshold size_by_q_min",
+    "evaluation.evidence": "Priors log_evidence",
+    "evaluation.comparison": "compare overlap mutual_information",
+    "evaluation.bootstrap": "cut_blocks replicate",
+    "kinetics.macro_model": "MacroModel macro_model timescales implied_timescales "
+    "chapman_kolmogorov",
 }
 _MODULE_OF = {name: module for module, names in _INDEX.items() for name in names.split()}
 __all__ = list(_MODULE_OF)

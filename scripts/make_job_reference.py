@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from skerry.jobs.circuits.settings import CircuitSettings
+from skerry.jobs.cli.template import default_of, nested_blocks
 from skerry.jobs.contract import JOB_NAMES
-from skerry.jobs.jobfile import settings_model
+from skerry.jobs.runs.jobfile import settings_model
 from skerry.jobs.settings import Settings, blocks_in
-from skerry.jobs.template import default_of, nested_blocks
 
 PAGE = Path(__file__).parents[1] / "docs" / "job-keys.md"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skerry.jobs.demo import copy_data
-from skerry.jobs.jobfile import JobFile, parse_yaml
+from skerry.jobs.runs.jobfile import JobFile, parse_yaml
 from skerry.jobs.settings import Settings
 
 ROOT = Path(__file__).parents[1]

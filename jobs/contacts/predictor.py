@@ -18,7 +18,7 @@ from ...engine.circuits import Committee
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
 from ..circuits.trained import committee_named
-from ..stored import model_file
+from ..runs.stored import model_file
 
 CLASSES = ["apart", "contact"]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from ...common.seeds import stream
 from ...engine.runtime import Slices, Stored
-from ...msm.bootstrap import Blocks, replicate, resample
-from ...msm.comparison import compare
-from ...msm.evidence import Priors
-from ...msm.kinetics import macro_model
+from ...msm.estimation.model import Chain, MarkovModel, Memo
+from ...msm.evaluation.bootstrap import Blocks, replicate, resample
+from ...msm.evaluation.comparison import compare
+from ...msm.evaluation.evidence import Priors
+from ...msm.kinetics.macro_model import macro_model
 from ...msm.lumping import Lumping, MergeTree
 from ...msm.methods import FAILURES, Method, lump
-from ...msm.model import Chain, MarkovModel, Memo
 from ...msm.trajectories import Floats
 from .inputs import Prepared
 from .results import FULL_DATA, FullData, Note

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from ...engine.runtime import Runner, Stored
-from ...msm.levels import Clustering, ladders, level_sizes
+from ...msm.estimation.model import MarkovModel, Memo, estimate
 from ...msm.methods.hneg import Candidate, Hneg
-from ...msm.model import MarkovModel, Memo, estimate
+from ...msm.methods.levels import Clustering, ladders, level_sizes
 from ...msm.trajectories import Floats
 from .inputs import Prepared
 

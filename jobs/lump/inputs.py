@@ -10,10 +10,10 @@ import numpy as np
 from ...common.errors import InputError
 from ...engine.runtime import Runner, Stored
 from ...msm import files
-from ...msm.counts import Counts, count_transitions
+from ...msm.estimation.counts import Counts, count_transitions
+from ...msm.estimation.model import Chain, Estimator, MarkovModel, estimate
 from ...msm.lumping import Lumping
 from ...msm.methods import check_macrostates
-from ...msm.model import Chain, Estimator, MarkovModel, estimate
 from ...msm.trajectories import Ints, Trajectories, concatenate, join
 from .settings import Data, LumpSettings
 

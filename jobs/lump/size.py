@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...engine.runtime import Runner, Slices, Stored
-from ...msm import sizes as rules
+from ...msm.methods import sizes as rules
 from ...msm.methods.hneg import Candidate
 from ...msm.methods.mpp import Mpp
 from .contest import Progress

@@ -9,13 +9,13 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...engine.runtime import Runner, Stored
-from ...msm.bootstrap import BLOCK_TIMESCALES, MIN_BLOCKS, Blocks, cut_blocks
-from ...msm.evidence import Priors
-from ...msm.kinetics import longest_stays, timescales_of
+from ...msm.estimation.model import MarkovModel, Memo
+from ...msm.evaluation.bootstrap import BLOCK_TIMESCALES, MIN_BLOCKS, Blocks, cut_blocks
+from ...msm.evaluation.evidence import Priors
+from ...msm.kinetics.macro_model import longest_stays, timescales_of
 from ...msm.methods import Method, check_macrostates, method_named
 from ...msm.methods.hneg import Candidate, Hneg, best_candidate
 from ...msm.methods.refined import Refined
-from ...msm.model import MarkovModel, Memo
 from .contest import Contest, Round, lump_full_data, run_replicates
 from .hneg_grid import grid_columns, survey_stages
 from .inputs import Parts, Prepared, check_sizes, load, prepare, read_stage

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...engine.runtime import Runner, Stored
-from ...msm.counts import count_transitions
-from ...msm.kinetics import MacroModel, chapman_kolmogorov, macro_model, timescales
-from ...msm.model import Estimator, MarkovModel, estimate
+from ...msm.estimation.counts import count_transitions
+from ...msm.estimation.model import Estimator, MarkovModel, estimate
+from ...msm.kinetics.macro_model import MacroModel, chapman_kolmogorov, macro_model, timescales
 from ...msm.trajectories import Trajectories
 from ..contract import Page, Plot, Section, Table
 from .inputs import Parts, Prepared, load, read_stage

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ...common.errors import InputError
 
 if TYPE_CHECKING:
+    from ..estimation.model import MarkovModel
     from ..lumping import Lumping
-    from ..model import MarkovModel
 
 # Named, not imported, so that a job file is checked without loading numba.
 METHODS = {

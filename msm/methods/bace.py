@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from ...common.compiled import kernel
+from ..estimation.model import MarkovModel
 from ..lumping import Lumping, MergeTree
-from ..model import MarkovModel
 from ..trajectories import Floats, Ints
 
 _TABLE_SIZE = 1 << 16

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...common.compiled import kernel
 from ...common.errors import InputError
-from ..evidence import DEFAULT_PRIORS, Priors, evidence_of
-from ..levels import Clustering, level_sizes, ranking
+from ..estimation.model import MarkovModel
+from ..evaluation.evidence import DEFAULT_PRIORS, Priors, evidence_of
 from ..lumping import Lumping, compact
-from ..model import MarkovModel
-from ..resize import resized
 from ..trajectories import Floats, Ints
 from . import MAX_MACROSTATES
+from .levels import Clustering, level_sizes, ranking
+from .resize import resized
 
 _GRIDS = {
     "protein": ((0.2, 0.25), np.linspace(0.5, 0.95, 10), range(2, 41, 2)),

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...common.compiled import kernel
 from ...common.errors import InputError
+from ..estimation.model import Chain, MarkovModel
 from ..lumping import Lumping, MergeTree
-from ..model import Chain, MarkovModel
-from ..resize import resized
 from ..trajectories import Floats, Ints
 from . import MAX_MACROSTATES
+from .resize import resized
 
 _UNKNOWN, _ON_PATH = -1, -2
 

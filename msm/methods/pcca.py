@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...common.compiled import kernel
+from ..estimation.model import MarkovModel
 from ..lumping import Lumping
-from ..model import MarkovModel
 from ..trajectories import Floats, Ints
 
 # Far from a localised mode its entries are the solver's noise, and their signs mean nothing.

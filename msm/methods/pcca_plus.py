@@ -9,9 +9,9 @@ import numpy as np
 
 from ...common.compiled import kernel
 from ...common.errors import InputError
-from ..evidence import lumped
+from ..estimation.model import MarkovModel
+from ..evaluation.evidence import lumped
 from ..lumping import Lumping
-from ..model import MarkovModel
 from ..trajectories import Floats, Ints
 
 _SOFTNESSES = (1e-2, 1e-3, 1e-4)

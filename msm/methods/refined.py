@@ -15,10 +15,10 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ...common.compiled import kernel
-from ..counts import Counts, tidy
-from ..evidence import log_rising, lumped
+from ..estimation.counts import Counts, tidy
+from ..estimation.model import MarkovModel
+from ..evaluation.evidence import log_rising, lumped
 from ..lumping import Lumping
-from ..model import MarkovModel
 from ..trajectories import Floats, Ints
 from . import FAILURES, Method, lump
 from .bace import Bace

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from skerry.common.errors import InputError
+from skerry.jobs.cli.template import commented_job_file
 from skerry.jobs.contract import JOB_NAMES
-from skerry.jobs.jobfile import JobFile, parse_overrides, parse_yaml
-from skerry.jobs.template import commented_job_file
+from skerry.jobs.runs.jobfile import JobFile, parse_overrides, parse_yaml
 
 JOB = "job: lump\ndata: {trajectories: [a.txt]}\nlag: 5\n"
 

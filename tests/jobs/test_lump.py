@@ -12,8 +12,8 @@ from skerry.engine.runtime import Slices
 from skerry.jobs.api import check_job, predict, rebuild_report, resume, run_job
 from skerry.jobs.lump.headline import headline
 from skerry.jobs.lump.page import page
+from skerry.jobs.lump.scan import scan_timescales
 from skerry.jobs.lump.settings import LumpSettings
-from skerry.jobs.scan import scan_timescales
 from skerry.msm.methods import pcca
 
 OWN = "<b>=mine $1$"

@@ -11,7 +11,7 @@ from support.ranks import tables_of
 from skerry.common.errors import InputError
 from skerry.engine.runtime import folder as run_folder
 from skerry.jobs import api
-from skerry.jobs.status import describe
+from skerry.jobs.cli.status import describe
 
 JOB = "job: lump\ndata: {trajectories: a.txt}\nlag: 1\nmacrostates: 2\nmethods: pcca\nbootstraps: 3"
 

@@ -9,8 +9,8 @@ from support.ranks import skerry, tables_of, wait_until
 from skerry.common.errors import InputError
 from skerry.engine.runtime.folder import RunFolder
 from skerry.jobs import api
+from skerry.jobs.cli.slurm import Allocation, render
 from skerry.jobs.demo import DATA
-from skerry.jobs.slurm import Allocation, render
 
 needs_slurm = pytest.mark.skipif(
     not os.environ.get("SKERRY_TEST_SLURM"),

@@ -3,7 +3,7 @@ import pytest
 from support.slow_lumping import planted_trajectories
 
 from skerry import msm
-from skerry.msm.bootstrap import resample
+from skerry.msm.evaluation.bootstrap import resample
 
 
 def test_twenty_trajectories_are_resampled_whole():

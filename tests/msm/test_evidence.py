@@ -12,7 +12,7 @@ from support.slow_lumping import (
 )
 
 from skerry import msm
-from skerry.msm.evidence import evidence_of, omitted_score
+from skerry.msm.evaluation.evidence import evidence_of, omitted_score
 
 TRAJECTORY = [0, 1, 0, 1, 2, 3, 2, 3, 3, 0]
 REVERSIBLE = msm.Priors(reversible=True)
@@ -58,7 +58,7 @@ def test_evidence_is_the_urn_product(seed, reversible):
 
 @pytest.mark.parametrize("priors", [msm.Priors(0.3, 2.0), msm.Priors(2.5, 0.1, reversible=True)])
 def test_probabilities_of_all_sequences_sum_to_one(priors):
-    from skerry.msm.counts import tidy
+    from skerry.msm.estimation.counts import tidy
 
     total = 0
     for rest in product(range(3), repeat=4):

@@ -14,10 +14,10 @@ from support.slow_lumping import (
 
 from skerry import msm
 from skerry.common.errors import InputError
-from skerry.msm.evidence import evidence_of
+from skerry.msm.evaluation.evidence import evidence_of
 from skerry.msm.lumping import compact
 from skerry.msm.methods.refined import _noise_scale
-from skerry.msm.resize import merge_cheapest
+from skerry.msm.methods.resize import merge_cheapest
 
 
 @pytest.mark.parametrize("method", ["pcca", "pcca+", "bace", "mpp", msm.Hneg((0.6, 0.8, 0.95))])

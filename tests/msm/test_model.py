@@ -5,10 +5,10 @@ from support.slow_lumping import WORKED, model_of, modes, planted_trajectories, 
 
 from skerry import msm
 from skerry.common.errors import InputError
-from skerry.msm import counts as counts_module
-from skerry.msm.counts import tidy
-from skerry.msm.kinetics import longest_stays
-from skerry.msm.spectrum import Spectrum, modes_and_spares, slowest_modes
+from skerry.msm.estimation import counts as counts_module
+from skerry.msm.estimation.counts import tidy
+from skerry.msm.estimation.spectrum import Spectrum, modes_and_spares, slowest_modes
+from skerry.msm.kinetics.macro_model import longest_stays
 from skerry.msm.trajectories import as_trajectories
 
 

@@ -1,0 +1,111 @@
+"""What a run was started with, and whether another job may carry it on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import InputError
+from ...engine.runtime.folder import RunFolder
+from ...engine.runtime.versions import environment
+from ..settings import Settings
+from .jobfile import JobFile
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The content of ``run.json``."""
+
+    job_file: dict[str, Any]
+    job_folder: str
+    job_folder_from_run: str
+    settings: dict[str, Any]
+    inputs: list[list[str]]
+    environment: dict[str, str]
+
+    @staticmethod
+    def of(job: JobFile, settings: Settings, inputs: Sequence[Path], run: RunFolder) -> "Manifest":
+        return Manifest(
+            job_file=json.loads(json.dumps(job.document, default=str)),
+            job_folder=str(job.folder),
+            job_folder_from_run=os.path.relpath(job.folder.resolve(), run.path.resolve()),
+            settings=dict(_flattened(settings)),
+            inputs=[[path.name, _digest(path)] for path in inputs],
+            environment=environment(),
+        )
+
+    @property
+    def inputs_digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.inputs).encode()).hexdigest()
+
+    def job(self, run: RunFolder, overrides: dict[str, Any]) -> JobFile:
+        """Return the run's job, whether the run has moved alone or with its inputs."""
+        original = JobFile(self.job_file, Path(self.job_folder)).changed(overrides)
+        moved = JobFile(original.document, (run.path / self.job_folder_from_run).resolve())
+        if _is_valid(original) or not _is_valid(moved):
+            return original
+        return moved
+
+    def check_carried_on_by(self, new: "Manifest", extendable: Collection[str]) -> None:
+        """Refuse, naming the difference, unless `new` is this run or a larger one."""
+        if new.job_file["job"] != self.job_file["job"]:
+            raise InputError(f"the run is a {self.job_file['job']} job")
+        for key in sorted(self.settings.keys() | new.settings.keys()):
+            was, now = self.settings.get(key), new.settings.get(key)
+            # A size that was left to the learner may be given outright.
+            rises = isinstance(now, int) and (was is None or (isinstance(was, int) and now > was))
+            if was != now and not (rises and key.rpartition(".")[2] in extendable):
+                allowed = " or ".join(sorted(extendable))
+                raise InputError(
+                    f"{key} would change from {json.dumps(was)} to {json.dumps(now)}: start a new "
+                    "run for that" + f" (this one can only raise {allowed})" * bool(allowed)
+                )
+        if new.inputs != self.inputs:
+            raise InputError(f"the inputs are not the run's: {self._input_changes(new)}")
+
+    def _input_changes(self, new: "Manifest") -> str:
+        before, after = ({(name, digest) for name, digest in m.inputs} for m in (self, new))
+        gone, come = {name for name, _ in before - after}, {name for name, _ in after - before}
+        changes = [
+            f"{name} has changed"
+            if name in gone & come
+            else f"{name} is {'gone' if name in gone else 'new'}"
+            for name in sorted(gone | come)
+        ]
+        more = f", and {len(changes) - 3} more" * (len(changes) > 3)
+        return ", ".join(changes[:3]) + more if changes else "their order has changed"
+
+
+def _is_valid(job: JobFile) -> bool:
+    try:
+        job.settings()
+    except InputError:
+        return False
+    return True
+
+
+def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield dotted keys and values. Files are known by their content, not by where they are."""
+    if hasattr(value, "model_dump") or isinstance(value, dict):
+        for name, part in dict(value).items():
+            yield from _flattened(part, f"{key}.{name}" if key else name)
+    elif isinstance(value, list | tuple):
+        if any(hasattr(item, "model_dump") for item in value):
+            yield from _flattened({str(i): item for i, item in enumerate(value)}, key)
+        elif any(isinstance(item, Path) for item in value):
+            yield key, "files"
+        else:
+            yield key, json.loads(json.dumps(value, default=str))
+    else:
+        yield key, "file" if isinstance(value, Path) else value
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

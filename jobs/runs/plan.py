@@ -1,0 +1,71 @@
+"""A job that is ready to run, and what its folder allows."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import InputError
+from ...engine.runtime.folder import RunFolder
+from ...engine.runtime.runner import Pool
+from ..contract import Job, load_job
+from ..settings import Settings
+from .jobfile import JobFile
+from .manifest import Manifest
+
+log = logging.getLogger("skerry")
+
+#: A job file, or its keys with paths relative to the working directory.
+JobSource = str | Path | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked job, and the folder that it is for."""
+
+    name: str
+    job: Job[Any, Any]
+    settings: Settings
+    manifest: Manifest
+    folder: RunFolder
+
+    @staticmethod
+    def of(job_file: JobFile, folder: RunFolder, pool: Pool | None = None) -> "Plan":
+        if pool is not None:
+            pool.warm_up(partial(load_job, job_file.job))
+        settings = job_file.settings()
+        job = load_job(job_file.job)
+        manifest = Manifest.of(job_file, settings, job.inputs(settings), folder)
+        return Plan(job_file.job, job, settings, manifest, folder)
+
+    def check_inputs(self) -> None:
+        for line in (*self.job.check(self.settings), "The job file and its inputs are sound."):
+            log.info("%s", line)
+
+    def check_carries_on(self) -> None:
+        """Refuse unless the folder's run is this one, or a smaller one."""
+        old = Manifest(**self.folder.read_manifest())
+        old.check_carried_on_by(self.manifest, self.job.extendable(self.settings))
+        for part, was in old.environment.items():
+            if (now := self.manifest.environment.get(part)) != was:
+                log.warning(
+                    "Note: %s was %s and is now %s; results may differ a little.", part, was, now
+                )
+
+    def check_overwrites_nothing(self) -> None:
+        self.folder.check_usable()
+        if self.folder.holds_a_run and not self.folder.was_refused:
+            if self.folder.holds_work:
+                raise InputError(
+                    f"{self.folder.path} already holds a run: carry it on with 'skerry resume', "
+                    "or choose another folder"
+                )
+            self.check_carries_on()
+
+
+def read_job(job: JobSource, overrides: Mapping[str, Any] | None = None) -> JobFile:
+    """Return `job` with the dotted keys of `overrides` set."""
+    read = JobFile(dict(job), Path.cwd()) if isinstance(job, Mapping) else JobFile.read(Path(job))
+    return read.changed(overrides or {})

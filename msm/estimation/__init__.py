@@ -1,0 +1,1 @@
+"""From trajectories to the microstate model and its spectrum."""

@@ -1,0 +1,174 @@
+"""The microstate model that every lumping method starts from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from ...common.errors import InputError
+from ..lumping import Lumping, compact
+from ..methods import check_macrostates
+from ..trajectories import GAP, Floats, Ints, translate
+from .counts import Counting, Counts, as_counts, count_transitions, submatrix, trim
+from .ordering import canonical_order
+from .reversible import reversible_flows, symmetrised_flows
+from .spectrum import Spectrum, slowest_modes
+
+Estimator = Literal["reversible", "symmetrised"]
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Connected counts and their symmetric equilibrium `flows`, in `canonical_order`.
+
+    `trimmed_states` microstates and a share `trimmed_share` of all counts were left out.
+    """
+
+    counts: Counts
+    flows: csr_array
+    populations: Floats
+    estimator: Estimator
+    trimmed_states: int
+    trimmed_share: float
+
+
+@dataclass
+class Memo:
+    """Finished and half-finished work on one model, as plain data that a checkpoint can hold."""
+
+    arrays: dict[str, list[Ints]] = field(default_factory=dict)
+    lumpings: dict[str, Lumping] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class MarkovModel:
+    """A reversible Markov model on the largest connected set. Make one with `estimate`.
+
+    Its properties follow `states`, the user's labels in rising order; `chain` is in the order that
+    the methods work in. Methods share their work through `memo`, and call `on_progress` whenever
+    it is fit to be saved.
+    """
+
+    chain: Chain
+    memo: Memo = field(default_factory=Memo, repr=False)
+    on_progress: Callable[[], None] = field(default=lambda: None, repr=False)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The position in `chain` of each of `states`."""
+        return np.argsort(self.chain.counts.states)
+
+    @property
+    def states(self) -> Ints:
+        """The user's labels of the connected microstates."""
+        return self.chain.counts.states[self.order]
+
+    @property
+    def lag(self) -> int:
+        """The lag in frames."""
+        return self.chain.counts.lag
+
+    @property
+    def populations(self) -> Floats:
+        """The equilibrium population of each state."""
+        return self.chain.populations[self.order]
+
+    @property
+    def transition_matrix(self) -> csr_array:
+        """The row-stochastic transition matrix."""
+        return diags_array(1 / self.populations) @ submatrix(self.chain.flows, self.order)
+
+    def spectrum(self, count: int) -> Spectrum:
+        """Return the `count` largest eigenvalues and their right eigenvectors."""
+        values, vectors = self.chain_spectrum(count)
+        return Spectrum(values, vectors[self.order])
+
+    def chain_spectrum(self, count: int) -> Spectrum:
+        """Return `spectrum` in the order of `chain`."""
+        shared = count + -count % 12  # Nearby sizes share one solve, whichever asks first.
+        values, vectors = self.once(
+            f"spectrum {shared}", lambda: slowest_modes(self.chain.flows, shared)
+        )
+        return Spectrum(values[:count], vectors[:, :count])
+
+    def once(self, name: str, compute: Callable[[], Sequence[Ints]]) -> list[Ints]:
+        """Return the arrays that `memo` holds under `name`, computing them if need be."""
+        if name not in self.memo.arrays:
+            self.memo.arrays[name] = list(compute())
+            self.on_progress()
+        return self.memo.arrays[name]
+
+    def lumping(
+        self,
+        labels: Ints,
+        note: str = "",
+        adjusted: bool = False,
+        memberships: Floats | None = None,
+    ) -> Lumping:
+        """Wrap labels in the order of `chain`, numbering macrostates by falling population."""
+        labels = compact(labels)
+        by_size = np.argsort(-np.bincount(labels, self.chain.populations), kind="stable")
+        if memberships is not None:
+            memberships = memberships[np.ix_(self.order, by_size)]
+        numbers = np.argsort(by_size).astype(np.int32)
+        return Lumping(self.states, numbers[labels[self.order]], note, adjusted, memberships)
+
+    def chain_labels(self, lumping: Lumping) -> Ints:
+        """Return the macrostates in the order of `chain`, without any that are empty here."""
+        states = self.chain.counts.states
+        labels = translate(states, lumping.microstates, lumping.labels)
+        if len(missing := np.sort(states[labels == GAP])):
+            raise InputError(
+                f"the lumping has no macrostate for {len(missing):,} of the {len(states):,} "
+                f"connected microstates, such as {', '.join(map(str, missing[:5]))}"
+            )
+        labels = compact(labels)
+        check_macrostates(self, int(labels.max()) + 1)
+        return labels
+
+
+def estimate(
+    data: Any,
+    lag: int | None = None,
+    *,
+    counting: Counting | None = None,
+    estimator: Estimator = "reversible",
+) -> MarkovModel:
+    """Trim counts to their most populated connected set, and estimate a reversible model.
+
+    Parameters
+    ----------
+    data
+        Trajectories (one integer array or a list of them), `Counts`, a deeptime count model or,
+        with `counting`, a dense or sparse count matrix.
+    lag
+        The lag in frames. `Counts` and deeptime models bring their own.
+    estimator
+        ``"reversible"`` is the maximum-likelihood estimate on the strongly connected set.
+        ``"symmetrised"`` is ``C + C^T``, which drops only states with no link to the rest.
+    """
+    if estimator not in ("reversible", "symmetrised"):
+        raise InputError(f"estimator is reversible or symmetrised, not {estimator!r}")
+    counts = _counts_of(data, lag, counting)
+    kept = trim(counts, directed=estimator == "reversible")
+    kept = kept.select(canonical_order(kept.matrix))
+    flows = (reversible_flows if estimator == "reversible" else symmetrised_flows)(kept.matrix)
+    trimmed = len(counts.states) - len(kept.states)
+    share = 1 - float(kept.matrix.sum() / counts.matrix.sum()) if trimmed else 0.0
+    return MarkovModel(Chain(kept, flows, flows.sum(axis=1), estimator, trimmed, share))
+
+
+def _counts_of(data: Any, lag: int | None, counting: Counting | None) -> Counts:
+    if isinstance(data, Counts):
+        if lag not in (None, data.lag):
+            raise InputError(f"lag is {lag}, but these counts were made at {data.lag}")
+        return data
+    square = getattr(data, "ndim", 0) == 2 and data.shape[0] == data.shape[1]
+    if counting or square or hasattr(data, "count_matrix"):
+        return as_counts(data, lag, counting)
+    if lag is None:
+        raise InputError("trajectories need a lag, in frames")
+    return count_transitions(data, lag)

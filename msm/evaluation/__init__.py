@@ -1,0 +1,1 @@
+"""Judging lumpings: the evidence, bootstrap replicates and the paper's other measures."""

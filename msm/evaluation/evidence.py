@@ -1,0 +1,94 @@
+"""How well a lumping explains counts: the Bayesian evidence, and the omitted-block score.
+
+In the model behind both, a chain moves between macrostates and emits a microstate on each arrival
+(Bacallado, Chodera and Pande 2009, as used by Bowman, Meng and Huang 2013).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+
+from ...common.compiled import kernel
+from ..estimation.counts import Counts, tidy
+from ..estimation.model import MarkovModel
+from ..lumping import Lumping
+from ..trajectories import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Pseudo-counts for each pair of macrostates and each microstate, and the kind of chain."""
+
+    transitions: float = 1.0
+    emissions: float = 1.0
+    reversible: bool = False
+
+
+DEFAULT_PRIORS = Priors()
+
+
+def log_evidence(model: MarkovModel, lumping: Lumping, priors: Priors = DEFAULT_PRIORS) -> float:
+    """Return the log probability of the model's effective counts under `lumping`, in nats."""
+    return evidence_of(model.chain.counts, model.chain_labels(lumping), priors)
+
+
+def evidence_of(counts: Counts, labels: Ints, priors: Priors = DEFAULT_PRIORS) -> float:
+    """Return `log_evidence` for `labels`, 0 to M - 1, in the order of `counts`."""
+    macro = lumped(counts.matrix, labels) / counts.redundancy
+    size, a, b = len(macro), priors.transitions, priors.emissions
+    arrivals = counts.matrix.sum(axis=0) / counts.redundancy
+    total = log_rising(b, arrivals).sum()
+    total -= log_rising(b * np.bincount(labels), macro.sum(axis=0)).sum()
+    if not priors.reversible:
+        total += log_rising(a, macro[macro > 0]).sum()
+        return float(total - log_rising(a * size, macro.sum(axis=1)).sum())
+
+    # The edge-reinforced walk: exact for one trajectory, whose start is known.
+    first = labels[counts.states == counts.start]
+    start = np.bincount(first, minlength=size) if len(first) else np.full(size, 1 / size)
+    crossings = np.triu(macro + macro.T, 1)
+    total += log_rising(a, crossings[crossings > 0]).sum() - math.log(2) * crossings.sum()
+    total += log_rising(a / 2, np.diag(macro)).sum()
+    return float(total - log_rising((a * size + 1 - start) / 2, macro.sum(axis=1)).sum())
+
+
+def omitted_score(counts: Counts, omitted: Counts, labels: Ints, prior: float = 1.0) -> float:
+    """Return how much better than a memoryless model a lumping predicts `omitted`, in nats.
+
+    `omitted` has the states of `counts`, in order. No emission prior enters, so grouping
+    microstates by how often they are visited earns nothing.
+    """
+    seen = lumped(counts.matrix, labels) / counts.redundancy
+    # The same transitions count for every lumping: those into microstates that were arrived at.
+    reached = counts.matrix.sum(axis=0) > 0
+    unseen = lumped(omitted.matrix if reached.all() else tidy(omitted.matrix * reached), labels)
+    source, target = np.nonzero(unseen)
+    forecast = (seen[source, target] + prior) / (seen.sum(axis=1)[source] + prior * len(seen))
+    memoryless = seen.sum(axis=0)[target] / seen.sum()
+    return float(unseen[source, target] @ np.log(forecast / memoryless) / counts.redundancy)
+
+
+def log_rising(start: ArrayLike, steps: ArrayLike) -> Floats:
+    """Return the log of the rising factorial ``start (start + 1) ... (start + steps - 1)``."""
+    result: Floats = gammaln(np.add(start, steps)) - gammaln(start)
+    return result
+
+
+def lumped(matrix: csr_array, labels: Ints, size: int | None = None) -> Floats:
+    """Sum the rows and columns of a sparse matrix by macrostate, into a dense one."""
+    size = size or int(labels.max()) + 1
+    result = np.zeros((size, size))
+    _add_lumped(matrix.indptr, matrix.indices, matrix.data, labels.astype(np.int32), result)
+    return result
+
+
+@kernel
+def _add_lumped(pointers: Ints, columns: Ints, values: Floats, labels: Ints, out: Floats) -> None:
+    for i in range(len(labels)):
+        row = out[labels[i]]
+        for k in range(pointers[i], pointers[i + 1]):
+            row[labels[columns[k]]] += values[k]
