@@ -30,6 +30,8 @@ _INDEX = {
     "evaluation.evidence": "Priors log_evidence",
     "evaluation.comparison": "compare overlap mutual_information",
     "evaluation.bootstrap": "cut_blocks replicate",
+    "evaluation.keeping": "SlowTest slow_test",
+    "kinetics.processes": "Processes slow_processes",
     "kinetics.macro_model": "MacroModel macro_model timescales implied_timescales "
     "chapman_kolmogorov",
 }
