@@ -15,7 +15,8 @@ def written_aside(path: Path, *, sync: bool = False) -> Iterator[Path]:
     With `sync`, the content reaches the disk first, so that it survives a power cut too.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name}.{os.getpid()}{UNFINISHED}")
+    # Not the process's number, which a process on another host may share.
+    aside = path.with_name(f".{path.name[:40]}.{os.urandom(6).hex()}{UNFINISHED}")
     try:
         yield aside
         if sync:

@@ -57,11 +57,11 @@ def test_it_runs_with_no_mpi_and_no_writable_home(tmp_path):
     bare |= {"XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
     result = skerry("run", *QUICK, "--out", tmp_path / "run", env=os.environ | bare)
     assert (result.returncode, result.stderr) == (0, "")
-    assert any(tmp_path.glob("skerry-kernels-*/**/*.nbi"))
+    assert any(tmp_path.glob("skerry-kernels-*/**/*.kernel"))
 
 
 def test_light_commands_load_nothing_heavy():
-    code = "import sys, skerry.jobs.cli, skerry.jobs.status; print(*sys.modules)"
+    code = "import sys, skerry.jobs.cli, skerry.jobs.cli.status; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "h5py", "mpi4py"} & set(loaded)
 
