@@ -1,26 +1,37 @@
 """The tasks that lump and score: once on the full data, and once per bootstrap replicate."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ...common.errors import InputError
 from ...common.seeds import stream
-from ...engine.runtime import Slices, Stored
+from ...engine.runtime import Runner, Slices, Stored
+from ...msm.estimation.failures import FAILURES
 from ...msm.estimation.model import Chain, MarkovModel, Memo
 from ...msm.evaluation.bootstrap import Blocks, replicate, resample
 from ...msm.evaluation.comparison import compare
 from ...msm.evaluation.evidence import Priors
 from ...msm.kinetics.macro_model import macro_model
 from ...msm.lumping import Lumping, MergeTree
-from ...msm.methods import FAILURES, Method, lump
+from ...msm.methods import Method, lump, method_named
+from ...msm.methods.hneg import Candidate, Hneg, best_candidate
+from ...msm.methods.refined import Refined
 from ...msm.trajectories import Floats
 from .inputs import Prepared
 from .results import FULL_DATA, FullData, Note
+from .settings import Limit, LumpSettings, identifier
+
+# Small models take several replicates a task, so that checkpoints stay a small part of the time.
+_ENTRIES_PER_TASK = 100_000
+_MOST_REPLICATES_PER_TASK = 3
 
 
 @dataclass(frozen=True)
-class Contest:
+class LumpingContest:
     """The methods for each number of macrostates, and how they are judged."""
 
     methods: dict[int, dict[str, Method]]
@@ -47,8 +58,67 @@ class Progress:
         return MarkovModel(chain, self.memo, lambda: slices.pause(lambda: self, fraction_done))
 
 
+def contest_of(
+    settings: LumpSettings,
+    hneg: Hneg,
+    candidates: list[Candidate],
+    sizes: list[int],
+    priors: Priors,
+) -> LumpingContest:
+    """Return the job's methods at each of `sizes`."""
+    return LumpingContest({x: _methods(settings, hneg, candidates, x) for x in sizes}, priors)
+
+
+def _methods(
+    settings: LumpSettings, hneg: Hneg, candidates: list[Candidate], size: int
+) -> dict[str, Method]:
+    """Return the job's methods for one size, with HNEG's levels fixed as the full data chose."""
+    methods = {}
+    for name in settings.methods:
+        keys = dict(getattr(settings, identifier(name), ()))
+        if name == "mpp" and isinstance(settings.macrostates, Limit):
+            keys["q_min"] = settings.macrostates.q_min
+        methods[name] = method_named(name, **keys)
+    if "hneg" in methods:
+        methods["hneg"] = replace(hneg, levels=best_candidate(candidates, size).levels)
+    if "refined" in methods:
+        others = tuple(method for name, method in methods.items() if name != "refined")
+        methods["refined"] = Refined(
+            others or Refined().starts, settings.prior.transitions, settings.refined.size_prior
+        )
+    return methods
+
+
+def contest_stage(
+    settings: LumpSettings,
+    runner: Runner,
+    prepared: Stored[Prepared],
+    levels: list[Stored[Memo]],
+    contest: LumpingContest,
+    blocks: Stored[Blocks] | None,
+) -> tuple[Stored[FullData], list[Round]]:
+    """Lump the full data beside the replicates, or before them if they reuse its lumpings."""
+    slices = runner.slices("full", prepared, contest)
+    tasks: dict[str, Callable[[], Any]] = {
+        "full": partial(lump_full_data, prepared, levels, contest, slices)
+    }
+    fixed = None if settings.relump else runner.map("replicates", tasks)[0]
+    entries = prepared.load().chain.flows.nnz * len(contest.methods)
+    batch = min(max(_ENTRIES_PER_TASK // entries, 1), _MOST_REPLICATES_PER_TASK)
+    for first in range(0, settings.bootstraps, batch):
+        numbers = range(first, min(first + batch, settings.bootstraps))
+        arguments = prepared, blocks, contest, fixed, settings.seed, numbers
+        slices = runner.slices(f"replicate-{first}", *arguments)
+        tasks[str(first)] = partial(run_replicates, *arguments, slices)
+    full, *batches = runner.map("replicates", tasks)
+    return full, [one for stored in batches for one in stored.load()]
+
+
 def lump_full_data(
-    prepared: Stored[Prepared], levels: Sequence[Stored[Memo]], contest: Contest, slices: Slices
+    prepared: Stored[Prepared],
+    levels: Sequence[Stored[Memo]],
+    contest: LumpingContest,
+    slices: Slices,
 ) -> FullData:
     """Run every method on all the data, reusing HNEG's clustered `levels`."""
     data = prepared.load()
@@ -70,7 +140,7 @@ def lump_full_data(
 def run_replicates(
     prepared: Stored[Prepared],
     blocks: Stored[Blocks] | None,
-    contest: Contest,
+    contest: LumpingContest,
     fixed: Stored[FullData] | None,
     seed: int,
     numbers: range,
@@ -94,7 +164,7 @@ def run_replicates(
             )
         try:
             fresh, omitted = replicate(full, pieces, random)
-        except FAILURES as error:
+        except (InputError, *FAILURES) as error:  # The blocks drawn may not be connected.
             nothing: list[dict[str, Lumping]] = [{} for _ in contest.methods]
             notes = [Note(number, size, "all", "failed", str(error)) for size in contest.methods]
             return Round(_measure(contest, data, nothing, lambda row: compare(full, row)), notes)
@@ -112,12 +182,16 @@ def run_replicates(
 
 
 def _lump_all(
-    model: MarkovModel, contest: Contest, given: dict[str, Lumping], replicate: int
+    model: MarkovModel, contest: LumpingContest, given: dict[str, Lumping], replicate: int
 ) -> tuple[list[dict[str, Lumping]], list[Note]]:
     lumpings, notes = [], []
     for size, methods in contest.methods.items():
         found = {}
         for name, method in methods.items():
+            if size > (connected := len(model.chain.populations)):
+                text = f"cannot make {size:,} macrostates from {connected:,} connected microstates"
+                notes.append(Note(replicate, size, name, "failed", text))
+                continue
             try:
                 found[name] = lump(model, method, size)
             except FAILURES as error:
@@ -130,7 +204,7 @@ def _lump_all(
 
 
 def _measure(
-    contest: Contest,
+    contest: LumpingContest,
     data: Prepared,
     lumpings: list[dict[str, Lumping]],
     measure: Callable[[list[Lumping | None]], dict[str, Floats]],

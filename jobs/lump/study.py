@@ -1,7 +1,6 @@
 """The stages of a lump job, as the root rank hands them out."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,24 +8,20 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...engine.runtime import Runner, Stored
-from ...msm.estimation.model import MarkovModel, Memo
+from ...msm.estimation.model import MarkovModel
 from ...msm.evaluation.bootstrap import BLOCK_TIMESCALES, MIN_BLOCKS, Blocks, cut_blocks
 from ...msm.evaluation.evidence import Priors
 from ...msm.kinetics.macro_model import longest_stays, timescales_of
-from ...msm.methods import Method, check_macrostates, method_named
-from ...msm.methods.hneg import Candidate, Hneg, best_candidate
-from ...msm.methods.refined import Refined
-from .contest import Contest, Round, lump_full_data, run_replicates
+from ...msm.methods import check_macrostates
+from ...msm.methods.hneg import Hneg
+from .contest import contest_of, contest_stage
 from .hneg_grid import grid_columns, survey_stages
 from .inputs import Parts, Prepared, check_sizes, load, prepare, read_stage
-from .results import FullData, LumpResults, Microstates
-from .settings import Limit, LumpSettings, frame_unit, identifier
+from .results import LumpResults, Microstates
+from .settings import LumpSettings, frame_unit
 from .size import choose_size
 from .timescales import job_lags, kinetics_at
 
-# Small models take several replicates a task, so that checkpoints stay a small part of the time.
-_ENTRIES_PER_TASK = 100_000
-_MOST_REPLICATES_PER_TASK = 3
 _EIGENVALUES = 24
 
 
@@ -54,12 +49,12 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
         sizes, size_remarks = [size], [f"{size:,} macrostates: {reason}."]
         runner.say(size_remarks[0])
 
-    contest = Contest({size: _methods(settings, hneg, candidates, size) for size in sizes}, priors)
+    contest = contest_of(settings, hneg, candidates, sizes, priors)
     first: dict[str, Callable[[], Any]] = {"microstates": partial(describe, parts, prepared)}
     if parts:
         first["blocks"] = partial(cut, parts, prepared)
     microstates, *blocks = runner.map("blocks", first)
-    full, rounds = _contest_stage(
+    full, rounds = contest_stage(
         settings, runner, prepared, levels, contest, next(iter(blocks), None)
     )
 
@@ -124,51 +119,6 @@ def describe(parts: Parts, prepared: Stored[Prepared]) -> Microstates:
     stays = longest_stays(load(parts), model.states) if parts else None
     eigenvalues = model.chain_spectrum(_EIGENVALUES).values
     return Microstates(prepared.load().labels, model.states, model.populations, eigenvalues, stays)
-
-
-def _methods(
-    settings: LumpSettings, hneg: Hneg, candidates: list[Candidate], size: int
-) -> dict[str, Method]:
-    """Return the job's methods for one size, with HNEG's levels fixed as the full data chose."""
-    methods = {}
-    for name in settings.methods:
-        keys = dict(getattr(settings, identifier(name), ()))
-        if name == "mpp" and isinstance(settings.macrostates, Limit):
-            keys["q_min"] = settings.macrostates.q_min
-        methods[name] = method_named(name, **keys)
-    if "hneg" in methods:
-        methods["hneg"] = replace(hneg, levels=best_candidate(candidates, size).levels)
-    if "refined" in methods:
-        others = tuple(method for name, method in methods.items() if name != "refined")
-        methods["refined"] = Refined(
-            others or Refined().starts, settings.prior.transitions, settings.refined.size_prior
-        )
-    return methods
-
-
-def _contest_stage(
-    settings: LumpSettings,
-    runner: Runner,
-    prepared: Stored[Prepared],
-    levels: list[Stored[Memo]],
-    contest: Contest,
-    blocks: Stored[Blocks] | None,
-) -> tuple[Stored[FullData], list[Round]]:
-    """Lump the full data beside the replicates, or before them if they reuse its lumpings."""
-    slices = runner.slices("full", prepared, contest)
-    tasks: dict[str, Callable[[], Any]] = {
-        "full": partial(lump_full_data, prepared, levels, contest, slices)
-    }
-    fixed = None if settings.relump else runner.map("replicates", tasks)[0]
-    entries = prepared.load().chain.flows.nnz * len(contest.methods)
-    batch = min(max(_ENTRIES_PER_TASK // entries, 1), _MOST_REPLICATES_PER_TASK)
-    for first in range(0, settings.bootstraps, batch):
-        numbers = range(first, min(first + batch, settings.bootstraps))
-        arguments = prepared, blocks, contest, fixed, settings.seed, numbers
-        slices = runner.slices(f"replicate-{first}", *arguments)
-        tasks[str(first)] = partial(run_replicates, *arguments, slices)
-    full, *batches = runner.map("replicates", tasks)
-    return full, [one for stored in batches for one in stored.load()]
 
 
 def _bootstrap_remarks(blocks: Blocks | None, microstates: Microstates, lag: int) -> list[str]:

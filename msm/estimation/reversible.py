@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, diags_array
 from ..trajectories import Floats
 from .banded import band_solver, is_narrow
 from .counts import row_of_entries, tidy
+from .failures import NumericalError
 
 _TOLERANCE = 1e-10
 _MAX_STEPS = 200
@@ -48,7 +49,7 @@ def reversible_flows(counts: csr_array) -> csr_array:
         if length**2 < _TOLERANCE:  # The error left is about the square of the last step.
             break
     else:
-        raise ArithmeticError("the reversible estimate did not converge")
+        raise NumericalError("the reversible estimate did not converge")
     growth = np.exp((u - u.min()).clip(max=600))
     half = like_counts(counts.data / (growth[rows] + growth[columns]))
     return symmetrised_flows(half)

@@ -16,6 +16,7 @@ from ..trajectories import Floats
 from .banded import band_solver, is_narrow
 from .chebyshev import PANEL, apply_chebyshev
 from .counts import row_of_entries
+from .failures import NumericalError
 
 _DENSE_STATES = 150
 _MAX_PASSES = 100
@@ -123,7 +124,7 @@ def _iterate(
         elif stalled and not widest:
             width *= 2
         sharpen.aim(values[max(needed - 1, 0)], values[-1], max(error / tolerance, 2))
-    raise ArithmeticError("the eigenvectors did not converge")
+    raise NumericalError("the eigenvectors did not converge")
 
 
 class _ChebyshevFilter:
@@ -193,7 +194,7 @@ def _ritz_pairs(
             break
         vectors = vectors @ whiten
     else:
-        raise ArithmeticError("the eigenvectors are not independent")
+        raise NumericalError("the eigenvectors are not independent")
     images = vectors.copy()
     apply_chebyshev(matrix, images, 1)
     values, rotation = np.linalg.eigh(whiten.T @ (vectors.T @ images) @ whiten)

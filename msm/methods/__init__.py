@@ -22,9 +22,6 @@ METHODS = {
 
 MAX_MACROSTATES = 1000
 
-#: What a method's numerical trouble or bug can raise. A stop or a full disk is none of these.
-FAILURES = (ArithmeticError, LookupError, RuntimeError, ValueError)
-
 
 class Method(Protocol):
     """A frozen dataclass of settings that can lump a model."""

@@ -18,7 +18,7 @@ _TOLERANCE = 1e-5
 _RUNGS = 10
 
 
-class Ranking(NamedTuple):
+class PopulationRanks(NamedTuple):
     """The states by falling population, each state's rank, and the running population."""
 
     by_rank: Ints
@@ -26,7 +26,7 @@ class Ranking(NamedTuple):
     running: Floats
 
 
-def ranking(model: MarkovModel) -> Ranking:
+def ranking(model: MarkovModel) -> PopulationRanks:
     """Rank the states of the model's chain."""
 
     def rank() -> list[Ints]:
@@ -34,7 +34,7 @@ def ranking(model: MarkovModel) -> Ranking:
         running = np.cumsum(model.chain.populations[by_rank])
         return [by_rank.astype(np.int32), np.argsort(by_rank).astype(np.int32), running]
 
-    return Ranking(*model.once("ranking", rank))
+    return PopulationRanks(*model.once("ranking", rank))
 
 
 def level_sizes(model: MarkovModel, levels: Sequence[float]) -> list[int]:

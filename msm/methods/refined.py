@@ -16,11 +16,12 @@ from scipy.special import gammaln, xlogy
 
 from ...common.compiled import kernel
 from ..estimation.counts import Counts, tidy
+from ..estimation.failures import FAILURES, NumericalError
 from ..estimation.model import MarkovModel
 from ..evaluation.evidence import log_rising, lumped
 from ..lumping import Lumping
 from ..trajectories import Floats, Ints
-from . import FAILURES, Method, lump
+from . import Method, lump
 from .bace import Bace
 from .pcca import Pcca
 from .pcca_plus import PccaPlus
@@ -56,7 +57,7 @@ class Refined:
                 (objective(counts, labels, self.prior, pull), labels, type(start).__name__)
             )
         if not found:
-            raise ArithmeticError("no other method gave a lumping to start from")
+            raise NumericalError("no other method gave a lumping to start from")
         _, labels, origin = max(found, key=lambda result: result[0])
         return model.lumping(labels, f"from {origin.upper().replace('PLUS', '+')}")
 

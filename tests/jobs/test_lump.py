@@ -234,6 +234,17 @@ def test_one_methods_failure_does_not_lose_the_run(tmp_path, monkeypatch, on_ful
     assert "failed" in " ".join(page(results).headline)
 
 
+@pytest.mark.parametrize("bug", [KeyError, IndexError, ValueError, ZeroDivisionError])
+@pytest.mark.parametrize("method", ["pcca", "refined"])
+def test_a_bug_in_a_method_is_not_taken_for_its_failure(tmp_path, monkeypatch, bug, method):
+    def partition(*_):
+        raise bug("a slip")
+
+    monkeypatch.setattr(pcca.Pcca, "partition", partition)
+    with pytest.raises(bug, match="a slip"):
+        run(tmp_path, methods=[method])
+
+
 @pytest.mark.parametrize(
     "rule", ["eigenvalue_gap", "bace_jump", {"bace_threshold": 60}, {"q_min": 0.8}]
 )
