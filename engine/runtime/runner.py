@@ -62,15 +62,20 @@ class Runner:
         """How many ranks there are. It may shape `each`, but never a result or a checkpoint."""
         return self._pool.size
 
-    def map(self, stage: str, tasks: Mapping[str, Callable[[], T]]) -> list[Stored[T]]:
-        """Run named tasks, first ones first, and return their results in the same order."""
+    def map(
+        self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
+    ) -> list[Stored[T]]:
+        """Run named tasks, first ones first, and return their results in the same order.
+
+        `returns` is the results' type, for tasks whose function is generic.
+        """
         known: dict[int, tuple[Any, str]] = {}
         results: list[Stored[T]] = []
         missing = []
         for name, call in tasks.items():
             path = self._path(stage, name)
             key = fingerprint((self._inputs, call), known)
-            results.append(Stored(path, key, _return_type(_function(call))))
+            results.append(Stored(path, key, returns or _return_type(_function(call))))
             if not holds(path, key):
                 missing.append(Task(call, path, key))
         if missing:
