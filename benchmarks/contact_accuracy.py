@@ -19,7 +19,8 @@ from timing import print_header, print_row
 from skerry.common.tables import read_table
 from skerry.contacts.scoring import CASP_RANGES, TOP_L, Counts, count_hits, rank
 from skerry.engine.boosting import Boosting
-from skerry.engine.boosting.training import Held, InMemory, train
+from skerry.engine.boosting.training import train
+from skerry.engine.driver import Held, InMemory
 from skerry.engine.runtime import Runner
 from skerry.jobs.contacts.catalogue import locate
 from skerry.jobs.contacts.job import prepare

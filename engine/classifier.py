@@ -17,11 +17,12 @@ from ..common.errors import InputError
 from .boosting import Boosting
 from .boosting.blocks import deal
 from .boosting.influence import influence
-from .boosting.training import InMemory, train
+from .boosting.training import train
 from .categories import Text, Vocabulary, encode_levels
 from .circuits import Committee
 from .circuits.examples import Examples, Schema
 from .circuits.usage import feature_usage
+from .driver import InMemory
 from .islands import Evolution
 
 

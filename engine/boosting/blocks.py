@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +11,14 @@ from ...common.seeds import stream
 from ..circuits import Encoding
 from ..circuits.bits import Bits, bit_rows, words_for
 from ..circuits.examples import Shard
+from ..driver import Handle
 from .counting import by_row
 from .thresholds import choose_encoding
-
-T_co = TypeVar("T_co", covariant=True)
 
 FOLDS = 8
 BLOCK_ROWS = 1 << 19
 SURVEY_ROWS = 1 << 15
 SURVEY_CELLS = 1 << 23
-
-
-class Handle(Protocol[T_co]):
-    """A light stand-in for something large."""
-
-    def load(self) -> T_co: ...
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """What all islands share, apart from the blocks."""
 
     encoding: Encoding
@@ -84,23 +76,23 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """The rows on which a network is evolved. Padding rows have weight 0 and fold -1."""
 
     bits: Bits  # [bits, words]
     chunks: Bits  # the same bits, from `counting.by_row`
     labels: NDArray[np.int16]
     folds: NDArray[np.int8]
-    balanced: NDArray[np.float32]  # the rows' weights, times `Plan.scales`
+    balanced: NDArray[np.float32]  # the rows' weights, times `TrainingPlan.scales`
 
 
 def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> Survey:
-    """Sample a shard, favouring rare classes: thresholds matter most where their rows lie."""
+    """DrawnRows a shard, favouring rare classes: thresholds matter most where their rows lie."""
     rows = shard.load()
     sizes = np.bincount(rows.labels, minlength=classes)
     wanted = -(-np.clip(SURVEY_CELLS // rows.values.shape[1], 512, SURVEY_ROWS) // shards)
-    lots = stream(seed, "survey", number).random(len(rows.labels)) * sizes[rows.labels]
-    chosen = np.sort(np.argsort(lots)[:wanted])
+    sort_keys = stream(seed, "survey", number).random(len(rows.labels)) * sizes[rows.labels]
+    chosen = np.sort(np.argsort(sort_keys)[:wanted])
     return Survey(
         rows.values[chosen],
         rows.labels[chosen],
@@ -112,7 +104,7 @@ def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> S
 
 def make_plan(
     surveys: Sequence[Handle[Survey]], features: Sequence[int], categorical: Collection[int]
-) -> Plan:
+) -> TrainingPlan:
     """Choose the encoding of `features`, and the folds."""
     parts = [one.load() for one in surveys]
     class_sizes = np.sum([part.class_sizes for part in parts], axis=0)
@@ -129,7 +121,7 @@ def make_plan(
     shard_sizes = np.array([part.class_sizes.sum() for part in parts])
     folds = np.flatnonzero(np.sum([part.fold_sizes for part in parts], axis=0))
     grouped = len(folds) > 1
-    return Plan(
+    return TrainingPlan(
         encoding,
         class_sizes,
         np.sum([part.class_weights for part in parts], axis=0),
@@ -139,7 +131,7 @@ def make_plan(
     )
 
 
-def make_block(stored_plan: Handle[Plan], shards: Sequence[Shard]) -> Block:
+def make_block(stored_plan: Handle[TrainingPlan], shards: Sequence[Shard]) -> RowBlock:
     """Encode shards, one at a time, into one block."""
     plan = stored_plan.load()
     bits, labels, folds, balanced = [], [], [], []
@@ -156,7 +148,7 @@ def make_block(stored_plan: Handle[Plan], shards: Sequence[Shard]) -> Block:
     joined = bit_rows(len(plan.encoding), words_for(count))
     np.concatenate(bits, axis=1, out=joined[:, : count // 64])
     padding = 0, 64 * joined.shape[1] - count
-    return Block(
+    return RowBlock(
         joined,
         by_row(joined),
         np.pad(np.concatenate(labels), padding).astype(np.int16),

@@ -1,206 +1,101 @@
-"""An island: for each class, a series of networks that each correct the ones before."""
+"""The default learner's islands, as the driver sees them: a series of networks for each class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ...common.seeds import stream
-from ..circuits import Networks
-from ..circuits.bits import Bits, read_only
-from .blocks import FOLDS, Block, Plan
-from .founders import find_founders
-from .network import GATES, LOTS, Errors, Gates, add_network, evolve_network
+from ..driver import Handle, IslandFactory
+from ..driver.islands import Arrivals, finish_island
+from ..driver.stages import Saved
+from .blocks import RowBlock, TrainingPlan
+from .growth import Growth, NetworkSeries
 from .settings import Boosting
-from .truth_tables import OUTPUTS
-from .wiring import ARITY, empty_sample
-
-JUDGING_BLOCKS = 2  # The held-out rows of so many blocks are plenty to stop and calibrate on.
-_LEAST_GAIN = 4e-4  # What a network must be worth, as a share of the held-out loss at the start.
-_PATIENCE = 4
 
 
 @dataclass(frozen=True)
-class Series:
-    """An island's networks for one class against the rest, in the order of their making."""
+class IslandSeries:
+    """An island's state and its result: a series for each of the `modelled_classes` so far."""
 
-    inputs: NDArray[np.int32]  # [networks, gates, 4]
-    tables: NDArray[np.uint64]  # [networks, gates, outputs]
-    weights: NDArray[np.float32]  # [networks, gates, outputs]; 0 marks an unused output
-    losses: NDArray[np.float64]  # [networks + 1]: summed held-out log loss, from no network on
-    founders: NDArray[np.int32]
-    promise: NDArray[np.float32]
-    prior: float  # the log-odds before any network
+    series: list[NetworkSeries]
 
-    def columns(self, size: int, target: int) -> tuple[Networks, NDArray[np.float32]]:
-        """Return the first `size` networks, firing the class `target`, and their weights."""
-        used = self.weights[:size] != 0
-        network, gate, _ = used.nonzero()
-        networks = Networks(
-            self.inputs[network, gate],
-            self.tables[:size][used],
-            np.full(len(gate), 2 * target, np.int32),
-            network.searchsorted(np.arange(len(used) + 1)),
-            np.ones(len(used), np.int32),
+
+def modelled_classes(classes: int) -> range:
+    """Return the classes that get a series: all of them, or just the second of two."""
+    return range(1 if classes == 2 else 0, classes)
+
+
+@dataclass(frozen=True)
+class BoostingIslands(IslandFactory[IslandSeries]):
+    """Makes the islands. Each decides itself when a series is long enough."""
+
+    blocks: Sequence[Handle[RowBlock]]
+    plan: Handle[TrainingPlan]
+    settings: Boosting
+    seed: int
+
+    state_type = result_type = IslandSeries
+    extendable = False
+
+    def island(self, index: int, state: IslandSeries | None) -> "BoostingIsland":
+        return BoostingIsland(self, index, state or IslandSeries([]))
+
+    # Stored runs know their checkpoints by these names and keys.
+
+    def identity(self, links: tuple[object, ...]) -> tuple[object, ...]:
+        return self.blocks, self.plan, self.settings, self.seed
+
+    def checkpoint_names(self, treatment: str, index: int) -> tuple[str, str]:
+        return str(index), f"{treatment} {index}"
+
+    def last_task(
+        self, index: int, goal: int, arrivals: Arrivals, saved: Saved, keep: bool
+    ) -> Callable[[], IslandSeries]:
+        return partial(
+            evolve_island, self.blocks, self.plan, self.settings, self.seed, index, saved
         )
-        return networks, self.weights[:size][used]
 
 
-def useful_size(losses: NDArray[np.float64], islands: int) -> int:
-    """Return how many networks to keep, given the held-out losses from no network on.
-
-    It is more than is best for an island alone, up to twice as many: much of the noise that the
-    later ones add differs between `islands`, and averages out.
-    """
-    return _widened(int(np.argmin(_charged(losses, losses[0], np.arange(len(losses))))), islands)
-
-
-def _charged(loss: Any, first_loss: float, networks: Any) -> Any:
-    return loss + _LEAST_GAIN * first_loss * networks
-
-
-def _widened(best: int, islands: int) -> int:
-    return best + best * islands // FOLDS
+def evolve_island(
+    blocks: Sequence[Handle[RowBlock]],
+    plan: Handle[TrainingPlan],
+    settings: Boosting,
+    seed: int,
+    index: int,
+    saved: Saved,
+) -> IslandSeries:
+    """The driver's last task, under the name and arguments that stored runs' keys digest."""
+    goal = len(modelled_classes(len(plan.load().class_sizes)))
+    factory = BoostingIslands(blocks, plan, settings, seed)
+    return finish_island(factory, index, goal, Arrivals(), saved, keep=False)
 
 
-class Growth:
-    """A `Series` in the making. Its course depends only on the arguments and `series`."""
+class BoostingIsland:
+    """Grows one class's series after another. To the driver, an update is a finished class."""
 
-    def __init__(
-        self,
-        blocks: Sequence[Block],
-        plan: Plan,
-        settings: Boosting,
-        seed: int,
-        island: int,
-        target: int,
-        series: Series | None = None,
-    ) -> None:
-        self._blocks, self._seed, self._island, self._target = blocks, seed, island, target
-        self._fold = plan.fold_of(island)
-        self._settings, self._islands, features = settings, plan.usual_islands, plan.features
-        self._population = settings.population or min(3 * features, max(features, 1024))
-        self._sample = empty_sample()
-        held = [np.flatnonzero(block.folds == self._fold) for block in blocks[:JUDGING_BLOCKS]]
-        self._judges = [
-            (rows, _signs(block.labels[rows] == target), block.balanced[rows])
-            for block, rows in zip(blocks, held, strict=False)
-        ]
-        series = series or self._start(plan)
-        self._series = series
-        self._founders, self._promise = series.founders.copy(), series.promise.copy()
-        self._bits = [read_only(block.bits) for block in blocks]
-        self._lesson = lru_cache(1)(partial(_lesson, blocks, target, self._fold))
-        self._networks = [
-            Gates(*map(np.array, one))
-            for one in zip(series.inputs, series.tables, series.weights, strict=True)
-        ]
-        self._scores = [np.full((1, len(one.labels)), series.prior, np.float32) for one in blocks]
-        for gates in self._networks:
-            self._add(gates)
-        self._losses = list(series.losses) or [self._held_out_loss()]
-        self._best = useful_size(np.array(self._losses), 0)
-
-    def _start(self, plan: Plan) -> Series:
-        block = self._blocks[self._island % len(self._blocks)]
-        founders = find_founders(
-            block.bits,
-            plan.encoding.features,
-            block.labels == self._target,
-            (block.folds != self._fold) & (block.balanced > 0),
-            stream(self._seed, "founders", self._island, self._target),
-        )
-        masses = plan.class_weights * plan.scales
-        members = masses[self._target]
-        return Series(
-            np.empty((0, GATES, ARITY), np.int32),
-            np.empty((0, GATES, OUTPUTS), np.uint64),
-            np.empty((0, GATES, OUTPUTS), np.float32),
-            np.empty(0),
-            founders,
-            np.full(len(founders), 1e30, np.float32),
-            float(np.log((members + 0.5) / (masses.sum() - members + 0.5))),
-        )
+    def __init__(self, factory: BoostingIslands, index: int, state: IslandSeries) -> None:
+        self._factory, self._index = factory, index
+        self._finished = state.series[:-1]
+        self._begun = state.series[-1] if state.series else None
+        self._growth: Growth | None = None
 
     @property
-    def finished(self) -> bool:
-        """Whether the held-out rows have stopped gaining, or the updates are used up."""
-        made = len(self._networks)
-        enough = max(_widened(self._best, self._islands), self._best + _PATIENCE)
-        return made >= enough or made * GATES >= self._settings.updates
+    def update(self) -> int:
+        return len(self._finished)
 
-    def grow(self) -> None:
-        """Add one network, evolved on the next block in turn."""
-        number = len(self._networks)
-        turn = (self._island + number) % len(self._blocks)
-        bits, chunks, signs, errors = self._lesson(turn)
-        odds = np.multiply(self._scores[turn][0], signs, errors.odds)
-        np.exp(np.minimum(np.maximum(odds, -20, out=odds), 20, out=odds), odds)
-        gates = Gates(
-            np.empty((GATES, ARITY), np.int32),
-            np.empty((GATES, OUTPUTS), np.uint64),
-            np.empty((GATES, OUTPUTS), np.float32),
-        )
-        evolve_network(
-            bits,
-            chunks,
-            errors,
-            self._sample,
-            self._population,
-            self._settings.rate,
-            stream(self._seed, "network", self._island, self._target, number).random(LOTS),
-            self._founders,
-            self._promise,
-            gates,
-        )
-        self._networks.append(gates)
-        self._add(gates)
-        losses, best = self._losses, self._best
-        losses.append(self._held_out_loss())
-        if _charged(losses[-1], losses[0], number + 1) < _charged(losses[best], losses[0], best):
-            self._best = number + 1
+    def advance(self, goal: int) -> Iterator[None]:
+        settings, seed = self._factory.settings, self._factory.seed
+        blocks, plan = [block.load() for block in self._factory.blocks], self._factory.plan.load()
+        for target in modelled_classes(len(plan.class_sizes))[self.update : goal]:
+            self._growth = Growth(blocks, plan, settings, seed, self._index, target, self._begun)
+            while not self._growth.finished:
+                self._growth.grow()
+                yield
+            self._finished.append(self._growth.series())
+            self._growth = self._begun = None
 
-    def series(self) -> Series:
-        """Return all that is needed to use the networks so far, or to carry on from them."""
-        inputs, tables, weights = map(np.array, zip(*self._networks, strict=True))
-        start = self._series
-        return Series(
-            inputs,
-            tables,
-            weights,
-            np.array(self._losses),
-            start.founders,
-            self._promise.copy(),
-            start.prior,
-        )
+    def snapshot(self) -> IslandSeries:
+        growing = self._growth.series() if self._growth else self._begun
+        return IslandSeries([*self._finished, growing] if growing else [*self._finished])
 
-    def _add(self, gates: Gates) -> None:
-        for bits, scores in zip(self._bits, self._scores, strict=True):
-            add_network(gates, bits, scores)
-
-    def _held_out_loss(self) -> float:
-        loss = 0.0
-        for (rows, signs, weights), scores in zip(self._judges, self._scores, strict=False):
-            wrong = np.exp(np.minimum(scores[0].take(rows) * signs, 40))
-            loss += float((weights * np.log1p(wrong)).sum())
-        return loss
-
-
-def _lesson(
-    blocks: Sequence[Block], target: int, fold: int, turn: int
-) -> tuple[Bits, Bits, NDArray[np.float32], Errors]:
-    """Return a block's bits, its chunks, its rows' `_signs`, and room for their errors."""
-    block = blocks[turn]
-    members = block.labels == target
-    odds, sizes = np.empty((2, len(members)), np.float32)
-    weights, cells = block.balanced * (block.folds != fold), np.empty(len(members), np.uint8)
-    errors = Errors(members.view(np.uint8), weights, odds, sizes, cells)
-    return read_only(block.bits), read_only(block.chunks), _signs(members), errors
-
-
-def _signs(members: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Return the factors that turn a class's log-odds into those of the wrong answer."""
-    return 1 - 2 * members.astype(np.float32)
+    def result(self) -> IslandSeries:
+        return self.snapshot()

@@ -1,4 +1,4 @@
-"""Evolving one network, gate by gate, each on the errors that the earlier ones leave."""
+"""Evolving one network, gate by gate, each on the residuals that the earlier ones leave."""
 
 from typing import NamedTuple
 
@@ -10,18 +10,18 @@ from ..circuits.bits import Bits
 from ..circuits.weighted import add_columns
 from .counting import CHUNK, add_to_bytes
 from .truth_tables import OUTPUTS, PATTERNS, solve_columns
-from .wiring import ARITY, CELLS, LARGEST_SAMPLE, MUTATIONS, Sample, draw, evolve_wiring
+from .wiring import ARITY, CELLS, LARGEST_SAMPLE, MUTATIONS, DrawnRows, draw, evolve_wiring
 
 GATES = 8
-_GATE_LOTS = 2 + MUTATIONS
-LOTS = 2 * CHUNK + GATES * _GATE_LOTS
+_GATE_UNIFORMS = 2 + MUTATIONS
+UNIFORMS = 2 * CHUNK + GATES * _GATE_UNIFORMS
 _SMALLEST_SAMPLE = 256
 _DRAWS_PER_ERROR = 2
 _LEAST_GAIN = 0.25  # In nats: a column that gains less is not worth reading.
 
 
-class Errors(NamedTuple):
-    """A block's rows, as one island sees them for one class."""
+class Residuals(NamedTuple):
+    """How wrong one island still is about one class, on each row of a block."""
 
     labels: NDArray[np.uint8]
     weights: NDArray[np.float32]  # 0 for held-out rows
@@ -42,16 +42,16 @@ class Gates(NamedTuple):
 def evolve_network(
     bits: Bits,
     chunks: Bits,
-    errors: Errors,
-    sample: Sample,
+    residuals: Residuals,
+    sample: DrawnRows,
     population: int,
     rate: float,
-    lots: NDArray[np.float64],
+    uniforms: NDArray[np.float64],
     founders: NDArray[np.int32],
     promise: NDArray[np.float32],
     gates: Gates,
 ) -> None:
-    """Fill `gates`, and keep the errors' odds up to date. `lots` are all its random numbers.
+    """Fill `gates`, and keep the residuals up to date. `uniforms` are all its random numbers.
 
     Every other gate may descend from one of the `founders`, if its `promise` (the fitness of its
     last descendant) beats the fitness of the last gate that had no parent.
@@ -64,12 +64,12 @@ def evolve_network(
     unrelated = 0.0
     for gate in range(len(gates.inputs)):
         inputs, tables, weights = gates.inputs[gate], gates.tables[gate], gates.weights[gate]
-        own_lots = lots[2 * CHUNK + gate * _GATE_LOTS :]
-        total = _measure(errors)
-        # Added to each pattern's errors, to shrink its step.
-        caution = max(2.0, np.sqrt(total) / 5)
+        own_uniforms = uniforms[2 * CHUNK + gate * _GATE_UNIFORMS :]
+        total = _measure(residuals)
+        # Added to each pattern's residuals, to shrink its step.
+        l2_penalty = max(2.0, np.sqrt(total) / 5)
         step = total / min(max(total * _DRAWS_PER_ERROR, _SMALLEST_SAMPLE), largest)
-        size = draw(errors.sizes, errors.labels, total, step, own_lots[0], sample)
+        size = draw(residuals.sizes, residuals.labels, total, step, own_uniforms[0], sample)
 
         parent, inherited = -1, 0
         for founder in range(len(founders) if gate % 2 else 0):
@@ -82,9 +82,9 @@ def evolve_network(
             sample,
             size,
             population,
-            caution / step,
-            own_lots[1:],
-            lots,
+            l2_penalty / step,
+            own_uniforms[1:],
+            uniforms,
             inherited,
             inputs,
         )
@@ -93,8 +93,8 @@ def evolve_network(
         else:
             promise[parent] = fitness
 
-        _sum_by_cell(bits, inputs, errors, sums)
-        solve_columns(sums[0], caution, _LEAST_GAIN, groups, tables, weights)
+        _sum_by_cell(bits, inputs, residuals, sums)
+        solve_columns(sums[0], l2_penalty, _LEAST_GAIN, groups, tables, weights)
         for cell in range(CELLS):
             factors[cell] = 1
         for output in range(OUTPUTS):
@@ -103,7 +103,7 @@ def evolve_network(
             for pattern in range(PATTERNS):
                 if tables[output] >> np.uint64(pattern) & np.uint64(1):
                     factors[2 * pattern], factors[2 * pattern + 1] = factor, 1 / factor
-        odds, cells = errors.odds, errors.cells
+        odds, cells = residuals.odds, residuals.cells
         for row in range(len(cells)):
             odds[row] *= factors[cells[row]]
 
@@ -126,9 +126,9 @@ def add_network(gates: Gates, bits: Bits, scores: NDArray[np.float32]) -> None:
 
 
 @kernel(_nrt=False, fastmath=True)
-def _measure(errors: Errors) -> float:
-    """Set the errors' sizes from their odds, and return their sum."""
-    weights, odds, sizes = errors.weights, errors.odds, errors.sizes
+def _measure(residuals: Residuals) -> float:
+    """Set the residuals' sizes from their odds, and return their sum."""
+    weights, odds, sizes = residuals.weights, residuals.odds, residuals.sizes
     total = 1e-20
     for row in range(len(odds)):
         size = weights[row] * odds[row] / (np.float32(1) + odds[row])
@@ -139,10 +139,10 @@ def _measure(errors: Errors) -> float:
 
 @kernel(_nrt=False)
 def _sum_by_cell(
-    bits: Bits, inputs: NDArray[np.int32], errors: Errors, sums: NDArray[np.float64]
+    bits: Bits, inputs: NDArray[np.int32], residuals: Residuals, sums: NDArray[np.float64]
 ) -> None:
     """Set every row's cell, and leave each cell's summed error in the first row of `sums`."""
-    labels, cells, sizes = errors.labels, errors.cells, errors.sizes
+    labels, cells, sizes = residuals.labels, residuals.cells, residuals.sizes
     for row in range(len(cells)):
         cells[row] = labels[row]
     for slot in range(ARITY):

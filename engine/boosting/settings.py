@@ -18,14 +18,15 @@ class Boosting(Block):
     population: int | None = Field(
         None,
         ge=1,
-        description="Offspring in each mutation: the inputs tried in one place of a gate. "
+        description="How many candidate inputs are tried for one input of a gate. The best is "
+        "kept: unlike the paper's learner, this one has no population of networks. "
         "Left out, about three for each feature.",
     )
     updates: int = Field(
         4000,
         ge=1,
-        description="The most gates that an island evolves for a class. "
-        "It stops sooner once its held-out rows no longer gain.",
+        description="The most gates that an island evolves for a class: here, an update adds one "
+        "gate. It stops sooner once its held-out rows no longer gain.",
     )
     rate: float = Field(
         0.3, gt=0, le=1, description="The share of the remaining error that a gate corrects."

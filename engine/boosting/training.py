@@ -1,10 +1,9 @@
 """The default learner's stages, the same over MPI ranks and in one process."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,60 +11,15 @@ from numpy.typing import NDArray
 from ..circuits import Committee, Networks
 from ..circuits.examples import Schema, Shard
 from ..circuits.weighted import add_scores
-from .blocks import Block, Handle, Plan, make_block, make_plan, survey
+from ..driver import Archipelago, Handle, Stages, evolve_islands
+from .blocks import RowBlock, TrainingPlan, make_block, make_plan, survey
 from .calibration import calibrate
-from .island import JUDGING_BLOCKS, Growth, Series, useful_size
+from .growth import JUDGING_BLOCKS, useful_size
+from .island import BoostingIslands, IslandSeries, modelled_classes
 from .network import GATES
 from .settings import Boosting
 
 T = TypeVar("T")
-
-
-class Saved(Protocol):
-    """Where an island keeps its state, as the runtime's ``Slices`` does."""
-
-    def restore(self, kind: type[T]) -> T | None: ...
-    def pause(self, snapshot: Callable[[], object], fraction_done: float) -> None: ...
-
-
-class Stages(Protocol):
-    """What runs the tasks, as the runtime's ``Runner`` does."""
-
-    def map(self, stage: str, tasks: Mapping[str, Callable[[], T]]) -> Sequence[Handle[T]]: ...
-    def slices(self, name: str, *identity: object) -> Saved | None: ...
-
-
-@dataclass(frozen=True)
-class Held(Generic[T]):
-    """A `Handle` on something in memory."""
-
-    value: T
-
-    def load(self) -> T:
-        return self.value
-
-
-@dataclass(frozen=True)
-class InMemory:
-    """`Stages` on threads of this process, with no checkpoints."""
-
-    threads: int = 1
-
-    def map(self, stage: str, tasks: Mapping[str, Callable[[], T]]) -> list[Held[T]]:
-        if min(self.threads, len(tasks)) == 1:
-            return [Held(task()) for task in tasks.values()]
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(lambda task: Held(task()), tasks.values()))
-
-    def slices(self, name: str, *identity: object) -> None:
-        return None
-
-
-@dataclass(frozen=True)
-class Island:
-    """One series for each class, or just for the second of two."""
-
-    series: list[Series]
 
 
 @dataclass(frozen=True)
@@ -106,12 +60,10 @@ def train(
     )
     # An island does not depend on how many there are, so a run with more can keep its checkpoint.
     settings_alike = settings.model_copy(update={"islands": None})
-    tasks = []
-    for island in range(settings.islands or plan.load().usual_islands):
-        identity = blocks, plan, settings_alike, seed, island
-        saved = stages.slices(f"{name} {island}", *identity)
-        tasks.append(partial(evolve_island, *identity, saved))
-    islands = run(f"islands {name}", tasks)
+    factory = BoostingIslands(blocks, plan, settings_alike, seed)
+    count = settings.islands or plan.load().usual_islands
+    archipelago = Archipelago(factory, count, len(modelled_classes(classes)))
+    islands = evolve_islands(stages, {name: archipelago}, stage=f"islands {name}")[name]
     judges = blocks[:JUDGING_BLOCKS]
     (boosted,) = run(
         f"committee {name}",
@@ -120,48 +72,15 @@ def train(
     return boosted.load()
 
 
-def evolve_island(
-    stored_blocks: Sequence[Handle[Block]],
-    stored_plan: Handle[Plan],
-    settings: Boosting,
-    seed: int,
-    island: int,
-    saved: Saved | None,
-) -> Island:
-    """Grow each class's series until it is finished."""
-    blocks, plan = [block.load() for block in stored_blocks], stored_plan.load()
-    targets = _targets(len(plan.class_sizes))
-    earlier = (saved and saved.restore(Island)) or Island([])
-    done = earlier.series[:-1]
-    for number in range(len(done), len(targets)):
-        begun = earlier.series[number] if number < len(earlier.series) else None
-        growth = Growth(blocks, plan, settings, seed, island, targets[number], begun)
-        snapshot = partial(_snapshot, done, growth)
-        while not growth.finished:
-            growth.grow()
-            if saved:
-                saved.pause(snapshot, number / len(targets))
-        done.append(growth.series())
-    return Island(done)
-
-
-def _snapshot(done: list[Series], growth: Growth) -> Island:
-    return Island([*done, growth.series()])
-
-
-def _targets(classes: int) -> range:
-    return range(1 if classes == 2 else 0, classes)
-
-
 def assemble(
-    stored_islands: Sequence[Handle[Island]],
-    stored_blocks: Sequence[Handle[Block]],
-    stored_plan: Handle[Plan],
+    stored_islands: Sequence[Handle[IslandSeries]],
+    stored_blocks: Sequence[Handle[RowBlock]],
+    stored_plan: Handle[TrainingPlan],
     schema: Schema,
 ) -> Boosted:
     """Cut the series where all held-out rows together did best, average them and calibrate."""
     islands, plan = [one.load() for one in stored_islands], stored_plan.load()
-    targets = _targets(len(schema.classes))
+    targets = modelled_classes(len(schema.classes))
     longest = max(len(series.losses) for island in islands for series in island.series)
     losses = np.array(
         [
@@ -192,8 +111,8 @@ def assemble(
 
 def _calibration(
     islands: list[list[tuple[Networks, NDArray[np.float32]]]],
-    blocks: list[Block],
-    plan: Plan,
+    blocks: list[RowBlock],
+    plan: TrainingPlan,
     priors: NDArray[np.float64],
 ) -> tuple[float, NDArray[np.float32]]:
     """Return a slope and biases, fitted to each row's mean score from islands that held it out."""

@@ -12,14 +12,14 @@ OUTPUTS = 4
 
 @kernel(_nrt=False)
 def solve_columns(
-    errors: NDArray[np.float64],
-    caution: float,
+    residuals: NDArray[np.float64],
+    l2_penalty: float,
     least_gain: float,
     groups: NDArray[np.float64],
     tables: NDArray[np.uint64],
     steps: NDArray[np.float32],
 ) -> None:
-    """Fill a gate's `tables` and `steps` (0 if unused) from the summed `errors` of its cells.
+    """Fill a gate's `tables` and `steps` (0 if unused) from the summed `residuals` of its cells.
 
     Each input pattern asks for its own Newton step. Patterns that ask for about the same share a
     column, and those that ask for about nothing set none: Ward's clustering, with a group held at
@@ -29,10 +29,10 @@ def solve_columns(
     step[0], mass[0], members[0] = 0, 1e30, 0
     count = 1
     for pattern in range(PATTERNS):
-        downs, ups = errors[2 * pattern], errors[2 * pattern + 1]
+        downs, ups = residuals[2 * pattern], residuals[2 * pattern + 1]
         if ups + downs > 0:
             # The expected size of an error is twice the curvature of the log loss.
-            step[count] = 2 * (ups - downs) / (ups + downs + caution)
+            step[count] = 2 * (ups - downs) / (ups + downs + l2_penalty)
             mass[count], members[count] = ups + downs, 1 << pattern
             count += 1
     while count > 1:

@@ -23,7 +23,7 @@ LARGEST_SAMPLE = 65000  # Counts have 16 bits.
 _SPARE = 64  # Rounding may draw a few rows too many.
 
 
-class Sample(NamedTuple):
+class DrawnRows(NamedTuple):
     """Room for the drawn rows, and for sorting and counting them."""
 
     rows: NDArray[np.uint32]
@@ -36,9 +36,9 @@ class Sample(NamedTuple):
     fitness: NDArray[np.float32]  # [input]
 
 
-def empty_sample() -> Sample:
+def empty_sample() -> DrawnRows:
     """Return room for the largest sample."""
-    return Sample(
+    return DrawnRows(
         np.empty(LARGEST_SAMPLE + _SPARE, np.uint32),
         np.empty(LARGEST_SAMPLE, np.uint8),
         np.empty(LARGEST_SAMPLE + CELLS * GROUP, np.uint32),
@@ -52,21 +52,21 @@ def empty_sample() -> Sample:
 
 @kernel(_nrt=False)
 def draw(
-    errors: NDArray[np.float32],
+    residuals: NDArray[np.float32],
     labels: NDArray[np.uint8],
     total: float,
     step: float,
     phase: float,
-    sample: Sample,
+    sample: DrawnRows,
 ) -> int:
     """Draw a row at each `step` through the `total` error, from `phase` on. Return how many."""
     rows, cells = sample.rows, sample.cells
     for i in range(int(total / step) + _SPARE):
         rows[i] = 0
     scale, position = np.float32(2.0**32 / step), int(phase * 2.0**32)
-    for row in range(len(errors)):
+    for row in range(len(residuals)):
         rows[np.uint64(position >> 32)] = row
-        position += int(errors[row] * scale)
+        position += int(residuals[row] * scale)
     size, drawn = min(position >> 32, LARGEST_SAMPLE), np.uint32(0)
     for i in range(size):  # A row that spans several steps has written just the first of them.
         rows[i] = drawn = max(drawn, rows[i])
@@ -78,22 +78,26 @@ def draw(
 def evolve_wiring(
     bits: Bits,
     chunks: Bits,
-    sample: Sample,
+    sample: DrawnRows,
     size: int,
     population: int,
-    caution: float,
-    lots: NDArray[np.float64],
-    tickets: NDArray[np.float64],
+    l2_penalty: float,
+    uniforms: NDArray[np.float64],
+    input_uniforms: NDArray[np.float64],
     inherited: int,
     inputs: NDArray[np.int32],
 ) -> float:
     """Wire all but the first `inherited` of `inputs`, then rewire some. Return the fitness.
 
     A mutation has about `population` offspring, which differ in one input. The fittest lives on.
+    `uniforms` choose where to search, and `input_uniforms` which inputs there are tried. Both are
+    random numbers between 0 and 1.
     """
     searched = min(-(-population // CHUNK), len(chunks))
     share = population * len(chunks) / (searched * len(bits))
-    first = int(lots[0] * len(chunks))  # All mutations search the same chunks, which stay cached.
+    first = int(
+        uniforms[0] * len(chunks)
+    )  # All mutations search the same chunks, which stay cached.
     best = -1.0
     for mutation in range(MUTATIONS):
         slot = mutation % ARITY
@@ -101,11 +105,11 @@ def evolve_wiring(
             if mutation < ARITY:  # Should no offspring be drawn, the first input is repeated.
                 best, inputs[slot] = -1.0, inputs[0] if slot else 0
             _sort_by_cell(sample, size, slot, chunks.shape[1] - 1)
-            drawn = tickets[int(lots[1 + mutation] * CHUNK) :]
+            drawn = input_uniforms[int(uniforms[1 + mutation] * CHUNK) :]
             for turn in range(searched):
                 chunk = (first + turn) % len(chunks)
                 places = -((chunk - len(bits)) // len(chunks))
-                _rate_offspring(sample, chunks[chunk], places, caution)
+                _rate_offspring(sample, chunks[chunk], places, l2_penalty)
                 for place in range(places):
                     if sample.fitness[place] > best and drawn[place] < share:
                         best, inputs[slot] = sample.fitness[place], place * len(chunks) + chunk
@@ -114,7 +118,7 @@ def evolve_wiring(
 
 
 @kernel(_nrt=False)
-def _wire(sample: Sample, size: int, slot: int, bits: Bits) -> None:
+def _wire(sample: DrawnRows, size: int, slot: int, bits: Bits) -> None:
     """Make the bit row `bits` the gate's input `slot` in the sampled rows' cells."""
     rows, cells = sample.rows, sample.cells
     for i in range(size):
@@ -124,7 +128,7 @@ def _wire(sample: Sample, size: int, slot: int, bits: Bits) -> None:
 
 
 @kernel(_nrt=False)
-def _sort_by_cell(sample: Sample, size: int, slot: int, blank_row: int) -> None:
+def _sort_by_cell(sample: DrawnRows, size: int, slot: int, blank_row: int) -> None:
     """Group the rows by cell, leaving out input `slot`. `blank_row` pads the groups."""
     rows, cells, offsets, sizes, ends = sample[:5]
     others = np.uint8(~(2 << slot))
@@ -146,14 +150,14 @@ def _sort_by_cell(sample: Sample, size: int, slot: int, blank_row: int) -> None:
 
 
 @kernel(_nrt=False, fastmath=True)
-def _rate_offspring(sample: Sample, chunk: Bits, places: int, caution: float) -> None:
+def _rate_offspring(sample: DrawnRows, chunk: Bits, places: int, l2_penalty: float) -> None:
     """Set the fitness of the `places` inputs of `chunk` as the one that `_sort_by_cell` left out.
 
     Fitness is the fall in log loss under the best table for that wiring, up to a constant factor:
-    the sum over its patterns of (ups - downs)^2 / (ups + downs + caution).
+    the sum over its patterns of (ups - downs)^2 / (ups + downs + l2_penalty).
     """
     sizes, counts, fitness = sample.sizes, sample.counts, sample.fitness
-    prior, width = np.float32(caution), -(-places // 64) * 64
+    penalty, width = np.float32(l2_penalty), -(-places // 64) * 64
     for place in range(width):
         fitness[place] = 0
     for cell in range(0, CELLS, 2):
@@ -168,6 +172,6 @@ def _rate_offspring(sample: Sample, chunk: Bits, places: int, caution: float) ->
         for place in range(width):
             downs, ups = np.float32(counts[0, place]), np.float32(counts[1, place])
             pull_on, pull_off = ups - downs, all_pull - (ups - downs)
-            mass_on, mass_off = ups + downs + prior, all_mass - (ups + downs) + prior
+            mass_on, mass_off = ups + downs + penalty, all_mass - (ups + downs) + penalty
             both = pull_on * pull_on * mass_off + pull_off * pull_off * mass_on
             fitness[place] += both / (mass_on * mass_off)

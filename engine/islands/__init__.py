@@ -8,6 +8,7 @@ island.Island
     One population, which can be advanced, saved, restored and visited by migrants.
 """
 
-from .settings import Evolution, Migration
+from ..driver import Migration
+from .settings import Evolution
 
 __all__ = ["Evolution", "Migration"]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
-from .chance import INNER
+from .random_numbers import INNER
 from .settings import Evolution
 
 FITNESS_NAMES = get_args(Evolution.model_fields["fitness"].annotation)

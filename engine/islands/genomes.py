@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from .settings import Evolution
+from .settings import Evolution, GenomeSettings
 
 CODON = (42, 213)
 FIRST_INPUT = 4
 SITE_VALUES = 1 << 15
 
 
-class Layout(NamedTuple):
+class GenomeLayout(NamedTuple):
     """How sites are read."""
 
     bits: int  # input states
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     frame_sites: int
 
     @classmethod
-    def of(cls, evolution: Evolution, bits: int, classes: int) -> "Layout":
+    def of(cls, evolution: Evolution, bits: int, classes: int) -> "GenomeLayout":
         outputs = classes * (2 if evolution.veto else 1)
         addresses = bits + outputs + evolution.hidden
         if addresses > SITE_VALUES:
@@ -71,7 +71,7 @@ class Genomes:
         return type(self)(np.concatenate(frames), np.concatenate(parts), lengths)
 
     @classmethod
-    def random(cls, evolution: Evolution, gates: int, rng: np.random.Generator) -> Self:
+    def random(cls, evolution: GenomeSettings, gates: int, rng: np.random.Generator) -> Self:
         """Make a starting population: random sites, with codons in `gates` random frames."""
         shape = evolution.population, evolution.sites // evolution.gene_sites, evolution.gene_sites
         frames = rng.integers(SITE_VALUES, size=shape, dtype=np.uint16)

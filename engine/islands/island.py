@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from ...common.seeds import stream
 from ..circuits import Networks
 from .fitness import FITNESS_NAMES
-from .genomes import Genomes, Layout
+from .genomes import GenomeLayout, Genomes
 from .mutation import Rates
 from .population import FREE_FRAMES, decode, extract, make_room, populate
 from .samples import TrainingSet
-from .scoring import Scorer
-from .selection import Contest, breed, score_all
+from .scoring import Evaluator
+from .selection import Standings, breed, score_all
 from .settings import Evolution
 
 _FREE_FRAMES = 1 << 14  # Made at a time: more would leave the cache, fewer need more sweeps.
@@ -57,7 +57,7 @@ class Island:
         state: IslandState | None = None,
     ) -> None:
         self._evolution, self._training, self._seed, self._index = evolution, training, seed, index
-        self._layout = Layout.of(evolution, len(training.offered), training.classes)
+        self._layout = GenomeLayout.of(evolution, len(training.offered), training.classes)
         self._rates = Rates.of(evolution)
         if state is None:
             rng = stream(seed, "island", index)
@@ -68,7 +68,7 @@ class Island:
             state = IslandState(0, genomes, np.zeros(len(genomes)), random, Chronicle([], [], []))
         self.update = state.update
         self._chronicle = state.chronicle.copy()
-        self._contest = Contest(
+        self._standings = Standings(
             FITNESS_NAMES.index(evolution.fitness),
             evolution.tournament,
             state.fitness.copy(),
@@ -76,28 +76,28 @@ class Island:
             state.random.copy(),
         )
         self._population = populate(state.genomes, self._layout, self._rates.most_frames)
-        self._scorer: Scorer | None = None
+        self._evaluator: Evaluator | None = None
 
     def advance(self, goal: int) -> Iterator[None]:
         """Evolve until update `goal`. Yields often, whenever a `snapshot` may be taken."""
         stage, births = self._evolution.stage_updates, self._evolution.births
         while self.update < goal:
-            scorer = self._scored()
+            evaluator = self._scored()
             grain = 10 ** max(0, len(str(self.update)) - 2)  # Note fitness at two-digit updates.
-            stride = _SLICE_WORDS // (births * max(512, len(scorer.sample.real))) + 1
+            stride = _SLICE_WORDS // (births * max(512, len(evaluator.sample.real))) + 1
             stride = stride // self._evolution.steps**2 + 1
             marks = (self.update // every * every + every for every in (grain, stage))
             stop = min(goal, self.update + stride, *marks)
-            self._breed(scorer, (stop - self.update) * births)
+            self._breed(evaluator, (stop - self.update) * births)
             self.update = stop
             if stop % grain == 0 or stop % stage == 0:
                 self._note(self._chronicle, champion=stop % stage == 0)
             if stop % stage == 0:
-                self._scorer = None
+                self._evaluator = None
             yield
 
     def snapshot(self) -> IslandState:
-        fitness, random = self._contest.fitness.copy(), self._contest.random.copy()
+        fitness, random = self._standings.fitness.copy(), self._standings.random.copy()
         return IslandState(self.update, self.genomes(), fitness, random, self._chronicle.copy())
 
     def chronicle(self) -> Chronicle:
@@ -115,41 +115,41 @@ class Island:
     def emigrants(self) -> Genomes:
         """Return the genomes that a migration copies: the fittest, best first."""
         count = self._evolution.migration.count if self._evolution.migration else 1
-        return self.genomes(np.argsort(-self._contest.fitness, kind="stable")[:count])
+        return self.genomes(np.argsort(-self._standings.fitness, kind="stable")[:count])
 
     def receive(self, immigrants: list[NDArray[np.uint16]]) -> None:
         """Let these genomes replace the least fit members."""
-        scorer = self._scored()
-        worst = np.argsort(self._contest.fitness, kind="stable")[: len(immigrants)]
+        evaluator = self._scored()
+        worst = np.argsort(self._standings.fitness, kind="stable")[: len(immigrants)]
         genomes = self.genomes().replaced(worst, immigrants)
         self._population = populate(genomes, self._layout, self._rates.most_frames)
-        scorer.cache.tags[:] = 0  # Columns have new tags.
-        score_all(self._population, self._layout, scorer, self._contest)
+        evaluator.cache.tags[:] = 0  # Columns have new tags.
+        score_all(self._population, self._layout, evaluator, self._standings)
 
-    def _scored(self) -> Scorer:
-        """Return the scorer of the stage ahead, with every member scored on it."""
-        if self._scorer is None:
+    def _scored(self) -> Evaluator:
+        """Return the evaluator of the stage ahead, with every member scored on it."""
+        if self._evaluator is None:
             stage = self.update // self._evolution.stage_updates
             sample = self._training.sample(self._evolution.examples, self._seed, self._index, stage)
-            self._scorer = Scorer.on(sample, self._layout, self._rates.most_frames)
-            score_all(self._population, self._layout, self._scorer, self._contest)
-        return self._scorer
+            self._evaluator = Evaluator.on(sample, self._layout, self._rates.most_frames)
+            score_all(self._population, self._layout, self._evaluator, self._standings)
+        return self._evaluator
 
-    def _breed(self, scorer: Scorer, births: int) -> None:
+    def _breed(self, evaluator: Evaluator, births: int) -> None:
         layout, rates = self._layout, self._rates
         while births:
             if self._population.counters[FREE_FRAMES] < rates.most_frames:
                 held = int(self._population.lengths.sum())
                 wanted = min(held, max(_FREE_FRAMES, held // 32)) + 4 * rates.most_frames
                 self._population = make_room(self._population, wanted)
-            births = breed(self._population, layout, rates, scorer, self._contest, births)
+            births = breed(self._population, layout, rates, evaluator, self._standings, births)
 
     def _note(self, chronicle: Chronicle, champion: bool) -> None:
         chronicle.updates.append(self.update)
-        chronicle.best.append(float(self._contest.fitness.max()))
+        chronicle.best.append(float(self._standings.fitness.max()))
         if champion:
             population = self._population
-            row = population.rows[self._contest.fitness.argmax()]
+            row = population.rows[self._standings.fitness.argmax()]
             genome = population.handles[row, : population.lengths[row]]
             columns = decode(population, self._layout, genome)
             steps = np.array([self._layout.steps], np.int32)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from ...common.compiled import kernel
 from ..circuits.bits import LANE_WORDS
 from ..circuits.simd import load, store
-from .chance import INNER, below, draw, happens
-from .genomes import FIRST_INPUT, SITE_VALUES, Layout
+from .genomes import FIRST_INPUT, SITE_VALUES, GenomeLayout
 from .population import (
     FLAG_BITS,
     FREE_FRAMES,
@@ -20,7 +19,8 @@ from .population import (
     Population,
     read_frame,
 )
-from .settings import Evolution
+from .random_numbers import INNER, below, draw, happens
+from .settings import GenomeSettings
 
 
 class Rates(NamedTuple):
@@ -34,7 +34,7 @@ class Rates(NamedTuple):
     most_frames: int
 
     @classmethod
-    def of(cls, evolution: Evolution) -> "Rates":
+    def of(cls, evolution: GenomeSettings) -> "Rates":
         sites = evolution.gene_sites
         return cls(
             evolution.duplication_rate,
@@ -49,7 +49,7 @@ class Rates(NamedTuple):
 @kernel(**INNER)
 def make_child(
     population: Population,
-    layout: Layout,
+    layout: GenomeLayout,
     rates: Rates,
     random: NDArray[np.uint64],
     parent: int,
@@ -135,7 +135,7 @@ def _copy_frame(population: Population, handle: int) -> int:
 @kernel(**INNER)
 def _set_site(
     population: Population,
-    layout: Layout,
+    layout: GenomeLayout,
     handle: int,
     offset: int,
     value: int,

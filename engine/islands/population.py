@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
 from ..circuits.evaluate import KERNEL_ARITY, Columns
-from .chance import INNER
-from .genomes import CODON, FIRST_INPUT, Genomes, Layout
+from .genomes import CODON, FIRST_INPUT, GenomeLayout, Genomes
+from .random_numbers import INNER
 
 # A genome lists handles: a frame's number, shifted left past these two flags.
 GENE = 1
@@ -34,7 +34,7 @@ class Population(NamedTuple):
     counters: NDArray[np.int64]
 
 
-def populate(genomes: Genomes, layout: Layout, most_frames: int) -> Population:
+def populate(genomes: Genomes, layout: GenomeLayout, most_frames: int) -> Population:
     """Lay out `genomes` for evolving. They have no free frames until `make_room`."""
     count, members = len(genomes.frames), len(genomes)
     frames = _frame_rows(count, layout.frame_sites)
@@ -60,7 +60,7 @@ def populate(genomes: Genomes, layout: Layout, most_frames: int) -> Population:
     return population
 
 
-def extract(population: Population, layout: Layout, members: NDArray[np.int64]) -> Genomes:
+def extract(population: Population, layout: GenomeLayout, members: NDArray[np.int64]) -> Genomes:
     """Return the genomes of these members."""
     rows = population.rows[members]
     lengths = population.lengths[rows]
@@ -72,14 +72,14 @@ def extract(population: Population, layout: Layout, members: NDArray[np.int64]) 
     return Genomes(population.frames[used, : layout.frame_sites], order, lengths)
 
 
-def decode(population: Population, layout: Layout, handles: NDArray[np.int32]) -> Columns:
+def decode(population: Population, layout: GenomeLayout, handles: NDArray[np.int32]) -> Columns:
     """Return the columns of these frames that write to an output or a hidden state."""
     columns = blank_columns(layout, int(np.count_nonzero(handles & WRITER)))
     count = list_columns(population, layout, handles, columns)
     return Columns(columns.inputs[:count], columns.tables[:count], columns.targets[:count])
 
 
-def blank_columns(layout: Layout, genes: int) -> Columns:
+def blank_columns(layout: GenomeLayout, genes: int) -> Columns:
     """Make room for the columns of so many genes."""
     count = genes * layout.gate_outputs
     inputs = np.zeros((count, max(KERNEL_ARITY, layout.gate_inputs)), np.int32)
@@ -119,13 +119,13 @@ def _clear_used(population: Population, unused: NDArray[np.bool_]) -> None:
 
 
 @kernel(_nrt=False)
-def _read_frames(population: Population, layout: Layout, handles: NDArray[np.int32]) -> None:
+def _read_frames(population: Population, layout: GenomeLayout, handles: NDArray[np.int32]) -> None:
     for frame in range(len(handles)):
         handles[frame] = read_frame(population, layout, frame, (1 << layout.gate_outputs) - 1)
 
 
 @kernel(**INNER)
-def read_frame(population: Population, layout: Layout, frame: int, changed: int) -> int:
+def read_frame(population: Population, layout: GenomeLayout, frame: int, changed: int) -> int:
     """Tag anew the columns in the bit mask `changed`, and return the frame's handle."""
     sites, tags = population.frames[frame], population.tags[frame]
     if sites[0] != CODON[0] or sites[1] != CODON[1]:
@@ -144,7 +144,7 @@ def read_frame(population: Population, layout: Layout, frame: int, changed: int)
 
 
 @kernel(**INNER)
-def _source(layout: Layout, site: int) -> int:
+def _source(layout: GenomeLayout, site: int) -> int:
     """Turn an address site into an input of `Networks`: a bit, or ~state."""
     place = int(np.int64(np.uint32(site) % np.uint32(layout.addresses)))
     if place < layout.bits:
@@ -157,7 +157,7 @@ def _source(layout: Layout, site: int) -> int:
 
 @kernel(**INNER)
 def read_column(
-    layout: Layout, sites: NDArray[np.uint16], output: int, inputs: NDArray[np.int32]
+    layout: GenomeLayout, sites: NDArray[np.uint16], output: int, inputs: NDArray[np.int32]
 ) -> np.uint64:
     """Fill in a column's `inputs` and return its table, both widened for the kernel."""
     for j in range(len(inputs)):
@@ -172,7 +172,7 @@ def read_column(
 
 @kernel(_nrt=False)
 def list_columns(
-    population: Population, layout: Layout, handles: NDArray[np.int32], columns: Columns
+    population: Population, layout: GenomeLayout, handles: NDArray[np.int32], columns: Columns
 ) -> int:
     """Write the tagged columns of these frames to `columns`, and return their number."""
     count = 0

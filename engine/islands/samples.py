@@ -36,7 +36,7 @@ class Batch:
         return cls(bits, pack(labels[order] == np.arange(classes)[:, None]))
 
 
-class Sample(NamedTuple):
+class StageExamples(NamedTuple):
     """The examples of one stage."""
 
     bits: Bits
@@ -56,7 +56,7 @@ class TrainingSet:
     def classes(self) -> int:
         return len(self.batches[0].members)
 
-    def sample(self, size: int, seed: int, island: int, stage: int) -> Sample:
+    def sample(self, size: int, seed: int, island: int, stage: int) -> StageExamples:
         """Draw `size` examples, or all if there are fewer.
 
         Each island deals the words of 64 examples in its own random order, so that its stages
@@ -88,4 +88,4 @@ class TrainingSet:
             start = end
         real = np.bitwise_or.reduce(labels, axis=0, out=bit_rows(1, words)[0])
         sizes = np.bitwise_count(labels).sum(axis=1, dtype=np.int64)
-        return Sample(read_only(bits), labels, real, sizes)
+        return StageExamples(read_only(bits), labels, real, sizes)

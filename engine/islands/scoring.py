@@ -17,8 +17,7 @@ from ..circuits.evaluate import (
     run_network,
 )
 from ..circuits.simd import address, flagged, load, store, trailing_zeros
-from .chance import INNER
-from .genomes import Layout
+from .genomes import GenomeLayout
 from .population import (
     FLAG_BITS,
     TARGET_BITS,
@@ -29,7 +28,8 @@ from .population import (
     list_columns,
     read_column,
 )
-from .samples import Sample
+from .random_numbers import INNER
+from .samples import StageExamples
 
 _CACHED_ROWS = 256
 _HINTS = 1 << 12
@@ -47,10 +47,10 @@ class RowCache(NamedTuple):
     clock: NDArray[np.int64]
 
 
-class Scorer(NamedTuple):
+class Evaluator(NamedTuple):
     """A sample, and the scratch space for scoring genomes on it."""
 
-    sample: Sample
+    sample: StageExamples
     cache: RowCache
     work: Workspace
     columns: Columns
@@ -59,7 +59,7 @@ class Scorer(NamedTuple):
     stale: NDArray[np.bool_]  # [states]: has one of its columns changed?
 
     @classmethod
-    def on(cls, sample: Sample, layout: Layout, most_frames: int) -> "Scorer":
+    def on(cls, sample: StageExamples, layout: GenomeLayout, most_frames: int) -> "Evaluator":
         words = len(sample.real)
         states = layout.addresses - layout.bits - layout.outputs + 2 * layout.classes
         cache = RowCache(
@@ -83,24 +83,30 @@ class Scorer(NamedTuple):
 
 @kernel(_nrt=False, no_cpython_wrapper=True)
 def recount(
-    population: Population, layout: Layout, scorer: Scorer, row: int, counts: NDArray[np.int64]
+    population: Population,
+    layout: GenomeLayout,
+    evaluator: Evaluator,
+    row: int,
+    counts: NDArray[np.int64],
 ) -> None:
     """Bring `counts[class]` up to date for the stale states of a genome, and clear them."""
-    sample, work, stale = scorer.sample, scorer.work, scorer.stale
+    sample, work, stale = evaluator.sample, evaluator.work, evaluator.stale
     genome = population.handles[row][: population.lengths[row]]
     if layout.steps > 1:  # States feed one another, so any of them may change any answer.
-        columns = list_columns(population, layout, genome, scorer.columns)
+        columns = list_columns(population, layout, genome, evaluator.columns)
         first = int(np.int64(0))  # Not a literal, which would compile the kernel again.
-        run_network(scorer.columns, first, columns, layout.steps, layout.classes, sample.bits, work)
+        run_network(
+            evaluator.columns, first, columns, layout.steps, layout.classes, sample.bits, work
+        )
     else:
-        columns = _find_columns(population, genome, scorer.places)
+        columns = _find_columns(population, genome, evaluator.places)
     for label in range(layout.classes):
         fire, veto = 2 * label, 2 * label + 1
         if layout.steps == 1:
             if not (stale[fire] or stale[veto]):
                 continue
             for state in range(fire, veto + 1):
-                _compute_state(population, layout, scorer, columns, state)
+                _compute_state(population, layout, evaluator, columns, state)
         counts[label, 0], counts[label, 1] = count_answers(
             work.new[fire], work.new[veto], sample.members[label], sample.real
         )
@@ -132,11 +138,15 @@ def _find_columns(
 
 @kernel(**INNER)
 def _compute_state(
-    population: Population, layout: Layout, scorer: Scorer, columns: int, state: int
+    population: Population, layout: GenomeLayout, evaluator: Evaluator, columns: int, state: int
 ) -> None:
     """OR together the columns that write to `state`, taking their rows from the cache if it can."""
-    cache, words, result = scorer.cache, len(scorer.sample.real), address(scorer.work.new[state])
-    tags, frames, chosen = scorer.places[0], scorer.places[1], scorer.places[2]
+    cache, words, result = (
+        evaluator.cache,
+        len(evaluator.sample.real),
+        address(evaluator.work.new[state]),
+    )
+    tags, frames, chosen = evaluator.places[0], evaluator.places[1], evaluator.places[2]
     count = np.uint64(0)
     for column in range(columns):
         chosen[count] = column
@@ -149,15 +159,18 @@ def _compute_state(
         tag = tags[np.uint64(column)]
         slot = np.uint64(cache.hints[np.uint64(tag >> TARGET_BITS & (_HINTS - 1))])
         if cache.tags[slot] != tag:
-            if not _run_column(population, layout, scorer, tag, frames[column], found):
+            if not _run_column(population, layout, evaluator, tag, frames[column], found):
                 continue
             slot = np.uint64(cache.hints[tag >> TARGET_BITS & (_HINTS - 1)])
-        scorer.found[np.uint64(found)] = address(cache.rows[slot])
+        evaluator.found[np.uint64(found)] = address(cache.rows[slot])
         found += cache.used[slot] != now  # Duplicated genes are read once.
         cache.used[slot] = now
     for first in range(0, found, 4):
-        a, b = scorer.found[first], scorer.found[min(first + 1, found - 1)]
-        c, d = scorer.found[min(first + 2, found - 1)], scorer.found[min(first + 3, found - 1)]
+        a, b = evaluator.found[first], evaluator.found[min(first + 1, found - 1)]
+        c, d = (
+            evaluator.found[min(first + 2, found - 1)],
+            evaluator.found[min(first + 3, found - 1)],
+        )
         for word in range(0, words, LANE_WORDS):
             rows = load(a, word) | load(b, word) | load(c, word) | load(d, word)
             store(result, word, load(result, word) | rows)
@@ -165,13 +178,18 @@ def _compute_state(
 
 @kernel(**INNER)
 def _run_column(
-    population: Population, layout: Layout, scorer: Scorer, tag: int, frame: int, busy: int
+    population: Population,
+    layout: GenomeLayout,
+    evaluator: Evaluator,
+    tag: int,
+    frame: int,
+    busy: int,
 ) -> bool:
     """Compute a column into the cache and return True, or else straight into its state.
 
     Most new columns die with their first owner, so only one that comes back is cached.
     """
-    cache, work, words = scorer.cache, scorer.work, len(scorer.sample.real)
+    cache, work, words = evaluator.cache, evaluator.work, len(evaluator.sample.real)
     hint, target = tag >> TARGET_BITS & (_HINTS - 1), address(work.new[tag & TARGET_MASK])
     keep = cache.missed[hint] == tag and busy < _CACHED_ROWS // 2
     cache.missed[hint] = tag
@@ -182,9 +200,9 @@ def _run_column(
     output = 0
     while population.tags[frame, output] != tag:
         output += 1
-    inputs = scorer.columns.inputs[0]
+    inputs = evaluator.columns.inputs[0]
     table = read_column(layout, population.frames[frame], output, inputs)
-    point_at_inputs(inputs, scorer.sample.bits, work)
+    point_at_inputs(inputs, evaluator.sample.bits, work)
     or_column(target, work.sources, len(inputs), table, words)
     return bool(keep)
 

@@ -1,24 +1,37 @@
 """The parameters of an evolutionary run. The defaults are those of Chapman et al. 2017."""
 
 import re
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from ...common.blocks import Block
+from ..driver import Migration
 
 MAX_POPULATION_SITES = 2_000_000_000
-MAX_MIGRATIONS = 1000  # Each leaves its migrants on the disk.
 
 
-class Migration(Block):
-    """Islands that exchange their best networks."""
+class GenomeSettings(Protocol):
+    """The settings that making and mutating genomes need. `Evolution` explains them."""
 
-    topology: Literal["ring", "full"] = Field(
-        "ring", description="ring: each island hears from the one before it. full: from all."
-    )
-    interval: int = Field(5000, ge=1, description="Updates between migrations.")
-    count: int = Field(5, ge=1, description="How many of an island's worst networks are replaced.")
+    @property
+    def population(self) -> int: ...
+    @property
+    def sites(self) -> int: ...
+    @property
+    def min_sites(self) -> int: ...
+    @property
+    def max_sites(self) -> int: ...
+    @property
+    def gene_sites(self) -> int: ...
+    @property
+    def stretch(self) -> int: ...
+    @property
+    def site_rate(self) -> float: ...
+    @property
+    def duplication_rate(self) -> float: ...
+    @property
+    def deletion_rate(self) -> float: ...
 
 
 class Evolution(Block):
@@ -27,8 +40,15 @@ class Evolution(Block):
     islands: int = Field(
         60, ge=1, le=100_000, description="Populations. Each gives the committee its best network."
     )
-    population: int = Field(500, ge=2, le=1_000_000, description="Networks on an island.")
-    updates: int = Field(100_000, ge=1, le=10**12, description="The length of the run.")
+    population: int = Field(
+        500, ge=2, le=1_000_000, description="How many networks live on an island at a time."
+    )
+    updates: int = Field(
+        100_000,
+        ge=1,
+        le=10**12,
+        description="The length of the run. An update is replacement times population births.",
+    )
     encoding: str = Field(
         "binary-4",
         description="onehot-N or binary-N: N equal bins of each feature's training range, as N "
@@ -111,10 +131,6 @@ class Evolution(Block):
             raise ValueError(f"population times max_sites is limited to {MAX_POPULATION_SITES:,}")
         if self.hidden and self.steps == 1:
             raise ValueError("hidden states cannot reach an output in one step: raise steps")
-        if self.migration and self.islands == 1:
-            raise ValueError("migration needs at least 2 islands")
-        if self.migration and self.migration.count >= self.population:
-            raise ValueError("migration.count must be below population")
-        if self.migration and self.updates > MAX_MIGRATIONS * self.migration.interval:
-            raise ValueError(f"at most {MAX_MIGRATIONS:,} migrations: raise migration.interval")
+        if self.migration:
+            self.migration.check(self.islands, self.population, self.updates)
         return self

@@ -12,7 +12,7 @@ from ...engine.circuits import Committee, Encoding, Networks, Usage, feature_usa
 from ...engine.circuits.binning import Ranges, binned_encoding
 from ...engine.circuits.examples import Schema, Shard
 from ...engine.islands import Evolution
-from ...engine.islands.genomes import Genomes, Layout
+from ...engine.islands.genomes import GenomeLayout, Genomes
 from ...engine.islands.island import Chronicle, Island, IslandState
 from ...engine.islands.migration import migration_updates, routes
 from ...engine.islands.samples import Batch, TrainingSet
@@ -126,7 +126,7 @@ def _encode(
     made = runner.map("encodings", {k: partial(_encoding, k, ranges, schema) for k in kinds})
     encodings = dict(zip(kinds, made, strict=True))
     for evolution in treatments.values():  # Refuses too many bits before they are made.
-        Layout.of(evolution, len(encodings[evolution.encoding].load()), len(schema.classes))
+        GenomeLayout.of(evolution, len(encodings[evolution.encoding].load()), len(schema.classes))
     tasks = {
         f"{kind}-{i}": partial(_batch, shard, encodings[kind], len(schema.classes), seed, i)
         for i, shard in enumerate(shards)

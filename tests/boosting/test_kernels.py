@@ -45,10 +45,10 @@ def test_rows_are_drawn_in_proportion_to_their_errors(seed):
     assert not drawn[errors == 0].any()
 
 
-def fitness(flags, labels, inputs, caution):
+def fitness(flags, labels, inputs, l2_penalty):
     patterns = (flags[inputs].T << np.arange(len(inputs))).sum(axis=1)
     pull, mass = np.bincount(patterns, 2.0 * labels - 1), np.bincount(patterns)
-    return (pull**2 / (mass + caution)).sum()
+    return (pull**2 / (mass + l2_penalty)).sum()
 
 
 @pytest.mark.parametrize("inputs", [9, 600])
@@ -64,9 +64,18 @@ def test_each_mutation_keeps_the_fittest_offspring(inputs):
 
     bits, sample, found = pack(flags), empty_sample(), np.zeros(4, np.int32)
     sample.rows[:900], sample.cells[:900] = np.arange(900), labels
-    lots = rng.random(1024)
+    uniforms = rng.random(1024)
     best = evolve_wiring(
-        read_only(bits), read_only(by_row(bits)), sample, 900, 1024, 2.0, lots, lots, 0, found
+        read_only(bits),
+        read_only(by_row(bits)),
+        sample,
+        900,
+        1024,
+        2.0,
+        uniforms,
+        uniforms,
+        0,
+        found,
     )
     assert found.tolist() == wired
     assert best == pytest.approx(fitness(flags, labels, wired, 2), rel=1e-5)

@@ -10,9 +10,10 @@ from skerry.common.errors import InputError
 from skerry.engine.boosting import Boosting, blocks
 from skerry.engine.boosting.calibration import calibrate
 from skerry.engine.boosting.thresholds import choose_encoding
-from skerry.engine.boosting.training import Held, InMemory, train
+from skerry.engine.boosting.training import train
 from skerry.engine.circuits.bits import unpack
 from skerry.engine.circuits.examples import Examples, Schema
+from skerry.engine.driver import Held, InMemory
 from skerry.engine.runtime import Runner
 
 
@@ -118,7 +119,7 @@ class StopError(Exception):
 class Interrupted(InMemory):
     """Stops every island after each third network, and starts it again from its snapshot."""
 
-    def map(self, stage, tasks):
+    def map(self, stage, tasks, returns=None):
         def persist(task):
             while True:
                 try:

@@ -12,7 +12,7 @@ from support.toy_islands import small_evolution, toy_table
 from skerry.common.errors import InputError
 from skerry.engine.islands import Evolution
 from skerry.engine.islands.evolve import evolve_committee
-from skerry.engine.islands.genomes import Genomes, Layout
+from skerry.engine.islands.genomes import GenomeLayout, Genomes
 from skerry.engine.islands.migration import migration_updates, routes
 
 # test_exact.py ties the product to the plain loop, so these tests may examine either.
@@ -103,4 +103,4 @@ def test_impossible_settings_are_refused(changes, message):
 
 def test_more_bits_than_a_site_can_address_are_refused():
     with pytest.raises(InputError, match="40,000 bits"):
-        Layout.of(Evolution(), 40_000, 2)
+        GenomeLayout.of(Evolution(), 40_000, 2)
