@@ -95,9 +95,8 @@ def evolve_wiring(
     """
     searched = min(-(-population // CHUNK), len(chunks))
     share = population * len(chunks) / (searched * len(bits))
-    first = int(
-        uniforms[0] * len(chunks)
-    )  # All mutations search the same chunks, which stay cached.
+    # All mutations search the same chunks, which stay cached.
+    first = int(uniforms[0] * len(chunks))
     best = -1.0
     for mutation in range(MUTATIONS):
         slot = mutation % ARITY
