@@ -1,11 +1,15 @@
-"""Writing a file so that it is whole or absent, whenever the process dies."""
+"""Files that are whole or absent whenever a process dies, and that other hosts can rely on."""
 
+import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 UNFINISHED = ".unfinished"
+#: NFS may take a minute to forget that a file did not exist, or was another.
+SECONDS_TO_APPEAR = 70.0
 
 
 @contextmanager
@@ -29,3 +33,22 @@ def written_aside(path: Path, *, sync: bool = False) -> Iterator[Path]:
         raise
     finally:
         aside.unlink(missing_ok=True)
+
+
+def await_file(path: Path, is_current: Callable[[Path], bool] = Path.exists) -> None:
+    """Wait until this host sees the file that another has just written, or until time is up."""
+    deadline, pause = time.monotonic() + SECONDS_TO_APPEAR, 0.01
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if is_current(path):
+                return
+        time.sleep(pause)
+        pause = min(2 * pause, 1.0)
+        with suppress(OSError):
+            os.scandir(path.parent).close()  # Opening a folder makes NFS ask the server.
+
+
+def sha256_of(path: Path) -> str:
+    """Return the digest of a file's content, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

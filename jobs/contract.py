@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import NDArray
 
+    from ..common.outputs import Outputs
     from ..engine.runtime import Runner
 
 S = TypeVar("S")
@@ -91,6 +92,14 @@ class Request:
     no_pictures: bool = False
     treatment: str | None = None
     method: str | None = None  # the lumping to apply
+    force: bool = False  # replace files that are not Skerry's own predictions
+
+    @property
+    def outputs(self) -> Outputs:
+        """What every file of predictions is written through."""
+        from ..common.outputs import Outputs
+
+        return Outputs("predictions", self.force, inputs=[*self.inputs, self.model])
 
     def check_options(self, known: Collection[str]) -> None:
         """Refuse an option that the model's job would ignore."""

@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
+from ...common.files import await_file
 from .endings import STOPPED, EndedError, Ending
-from .records import DamagedError, read_record, verified_label, write_record
+from .launch import launcher_size
+from .records import DamagedError, label_of, read_record, verified_label, write_record
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -71,6 +73,9 @@ class Stored(Generic[T_co]):
         name = self.path, self.checkpoint_key
         entry = _loaded.pop(name, None)
         if entry is None:
+            await_file(self.path, self._is_in if launcher_size() != 1 else Path.exists)
+            if not self._is_in(self.path):
+                raise RuntimeError(f"{self.path} now holds the result of another task")
             value = read_record(self.path, self.kind, verify=name not in _verified)
             entry = value, self.path.stat().st_size
             _verified.add(name)
@@ -81,6 +86,9 @@ class Stored(Generic[T_co]):
                 held -= _loaded.popitem(last=False)[1][1]
         _loaded[name] = entry
         return cast(T_co, entry[0])
+
+    def _is_in(self, path: Path) -> bool:
+        return label_of(path) == self.checkpoint_key
 
 
 @dataclass(frozen=True)

@@ -48,14 +48,21 @@ class RunFolder:
         """Bad input ended its only attempt, so the corrected job may take its place."""
         return self._last_status().get("state") == "refused" and not self.results.exists()
 
-    def check_usable(self) -> None:
+    def check_usable(self, *, force: bool = False) -> None:
         """Refuse a file, or a folder with someone's own files, as a place for a run."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder for the run")
         ours = {self._lock, self._status}
         others = (p for p in self.path.glob("*") if p not in ours and p.suffix != UNFINISHED)
-        if not self.holds_a_run and any(others):
-            raise InputError(f"{self.path} is not empty: choose a new folder for the run")
+        if not force and not self.holds_a_run and any(others):
+            raise InputError(
+                f"{self.path} is not empty: choose a new folder for the run, or add --force"
+            )
+
+    def discard_work(self) -> None:
+        """Remove the results and the checkpoints of the run that is here."""
+        for path in (self.results, self._status, *self.checkpoints.glob("*/*.h5")):
+            path.unlink(missing_ok=True)
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.holds_a_run:

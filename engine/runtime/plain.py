@@ -2,9 +2,7 @@
 
 import dataclasses
 import functools
-import hashlib
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
 import cattrs
@@ -20,7 +18,7 @@ def to_plain(value: Any) -> Any:
         return value.item()
     if value is None or isinstance(value, str | int | float | np.ndarray):
         return value
-    if (parts := _named_parts(value)) is not None:
+    if (parts := named_parts(value)) is not None:
         return {name: to_plain(part) for name, part in parts.items()}
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
@@ -41,42 +39,8 @@ def revive_sparse(node: dict[str, Any]) -> Any:
     return csr_array((node["data"], node["indices"], node["indptr"]), shape=tuple(node[_SPARSE]))
 
 
-def fingerprint(value: Any, known: dict[int, tuple[Any, str]]) -> str:
-    """Digest a task or an argument. `known` remembers what the tasks of a stage share.
-
-    Paths count for nothing: the run folder vouches for the inputs, wherever they have moved.
-    """
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | bytes | int | float | range | slice):
-        return repr(value)
-    if isinstance(value, PurePath):
-        return "path"
-    if id(value) not in known:
-        digest = hashlib.sha256()
-        if isinstance(value, np.ndarray):
-            digest.update(f"{value.dtype}{value.shape}".encode())
-            digest.update(value.tobytes())
-        else:
-            for part in _identity(value):
-                digest.update(fingerprint(part, known).encode(errors="replace") + b"\0")
-        known[id(value)] = value, digest.hexdigest()[:32]  # Holding `value` keeps its id unique.
-    return known[id(value)][1]
-
-
-def _identity(value: Any) -> list[Any]:
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    if hasattr(value, "checkpoint_key"):
-        return [value.checkpoint_key]
-    if hasattr(value, "__name__"):
-        return [value.__name__]
-    if (parts := _named_parts(value)) is not None:
-        return [*parts.keys(), *parts.values()]
-    return sorted(value) if isinstance(value, set | frozenset) else list(value)
-
-
-def _named_parts(value: Any) -> Mapping[str, Any] | None:
+def named_parts(value: Any) -> Mapping[str, Any] | None:
+    """Return the fields of a mapping, a record of any usual kind, or a sparse matrix."""
     if isinstance(value, Mapping):
         return value
     if dataclasses.is_dataclass(value):

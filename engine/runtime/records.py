@@ -12,6 +12,7 @@ import math
 import mmap
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -109,6 +110,13 @@ def _link_name(key: str) -> str:
 def verified_label(path: Path) -> str:
     """Return a record's label, or raise `DamagedError`."""
     return str(_header(path, verify=True)["label"])
+
+
+def label_of(path: Path) -> str:
+    """Return a record's label without testing the checksum, unless the header is damaged."""
+    with suppress(ValueError):
+        return str(_header(path, verify=False)["label"])
+    return verified_label(path)
 
 
 def _header(path: Path, *, verify: bool) -> Any:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, get_type_hints
 
+from ...common.errors import InputError
 from ...common.names import file_name
 from .checkpoints import Slices, Stored, holds
-from .plain import fingerprint
+from .fingerprints import Fingerprints
+from .launch import launcher_size
 from .tasks import Task, compute
 
 T = TypeVar("T")
@@ -48,14 +50,39 @@ class Runner:
     """Runs a job's stages, skipping the tasks whose checkpoints `folder` already holds.
 
     A task is a `functools.partial` of a module-level function whose return type is annotated.
-    Its checkpoint counts while the function, the arguments and `inputs`, a digest of the input
-    files, are the same.
+    Its checkpoint counts while the function's code and the arguments are the same; a path among
+    them counts with its file's size and time of change.
+
+    Parameters
+    ----------
+    folder : Path
+        Where the checkpoints are kept. All ranks must see it.
+    pool : Pool, optional
+        The ranks, as `on_all_ranks` gives them. By default, tasks run in this process.
+    inputs : str, optional
+        A digest of anything else that the tasks depend on.
+    check_inputs : callable, optional
+        For a job's run folder: raises `InputError` if an input file has changed. It then stands
+        in for the paths among the arguments.
     """
 
-    def __init__(self, folder: Path, pool: Pool | None = None, inputs: str = "") -> None:
-        self._folder = folder.absolute()
+    def __init__(
+        self,
+        folder: Path,
+        pool: Pool | None = None,
+        inputs: str = "",
+        check_inputs: Callable[[], None] | None = None,
+    ) -> None:
+        self._folder = Path(folder).absolute()
         self._pool = pool or InProcess()
         self._inputs = inputs
+        self._in_run = check_inputs is not None
+        self._check_inputs = check_inputs or (lambda: None)
+        if pool is None and launcher_size() != 1:
+            logging.getLogger("skerry").warning(
+                "This Runner has no pool, so this rank runs all of its tasks alone. "
+                "To share them among the ranks, use skerry.engine.runtime.on_all_ranks."
+            )
 
     @property
     def ranks(self) -> int:
@@ -69,18 +96,31 @@ class Runner:
 
         `returns` is the results' type, for tasks whose function is generic.
         """
-        known: dict[int, tuple[Any, str]] = {}
+        fingerprints = Fingerprints(in_run=self._in_run)
         results: list[Stored[T]] = []
         missing = []
         for name, call in tasks.items():
             path = self._path(stage, name)
-            key = fingerprint((self._inputs, call), known)
+            key = fingerprints.of((self._inputs, call))
             results.append(Stored(path, key, returns or _return_type(_function(call))))
             if not holds(path, key):
                 missing.append(Task(call, path, key))
         if missing:
-            self._pool.run(stage, missing, len(tasks) - len(missing))
+            self._check_inputs()
+            try:
+                self._pool.run(stage, missing, len(tasks) - len(missing))
+            finally:
+                if fingerprints.saw_paths:
+                    self._discard_if_inputs_changed(missing)
         return results
+
+    def _discard_if_inputs_changed(self, tasks: list[Task]) -> None:
+        try:
+            self._check_inputs()
+        except InputError:
+            for path in filter(None, (task.path for task in tasks)):
+                path.unlink(missing_ok=True)  # It may be of the new file, under the old digest.
+            raise
 
     def call(self, stage: str, task: Callable[[], T]) -> Stored[T]:
         """Run a stage of one task."""
@@ -92,7 +132,8 @@ class Runner:
 
     def slices(self, name: str, *identity: object) -> Slices:
         """Return a place for one long task's state, which counts while `identity` is the same."""
-        return Slices(self._path("states", name), fingerprint((self._inputs, name, identity), {}))
+        key = Fingerprints(in_run=self._in_run).of((self._inputs, name, identity))
+        return Slices(self._path("states", name), key)
 
     def warm_up(self, call: Callable[[], object]) -> None:
         """Let the other ranks import modules or load kernels while the root prepares."""
@@ -110,6 +151,10 @@ def _function(call: Callable[..., Any]) -> Callable[..., Any]:
     return _function(call.func) if isinstance(call, functools.partial) else call
 
 
-@functools.cache
 def _return_type(function: Callable[..., Any]) -> Any:
-    return get_type_hints(function)["return"]
+    return _annotated(function if hasattr(function, "__name__") else type(function).__call__)
+
+
+@functools.cache
+def _annotated(function: Callable[..., Any]) -> Any:
+    return get_type_hints(function).get("return", Any)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...common.errors import InputError
-from ...common.files import written_aside
 from ...common.seeds import stream
 from ...engine.categories import OTHER
 from ...engine.circuits.examples import Schema
@@ -32,7 +31,10 @@ def predict(request: Request, runner: Runner) -> list[str]:
     line = "{}" + ",{:.6g}" * (1 + len(further)) + "\n"
     ties = stream(results.seed, "ties")
     rows, strangers = 0, np.zeros(len(categorical), int)
-    with written_aside(request.out) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+    with (
+        request.outputs.written(request.out) as aside,
+        aside.open("w", encoding="utf-8", newline="") as file,
+    ):
         file.write(_csv_line(["prediction", "score", *further]))
         for path in request.inputs:
             for batch in read_rows(path, schema, needed):

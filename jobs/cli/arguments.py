@@ -45,7 +45,7 @@ def parser() -> argparse.ArgumentParser:
             add(one)
         return one.add_argument
 
-    command("demo", "run both studies on the embedded real data", _out, _ranks)
+    command("demo", "run both studies on the embedded real data", _out, _ranks, _force)
 
     add = command("init", "print a commented job file")
     add("kind", choices=JOB_NAMES)
@@ -59,10 +59,10 @@ def parser() -> argparse.ArgumentParser:
     )
     command("status", "say where a run is; safe while it runs", _run)
 
-    add = command("report", "rebuild the tables and the page from results.h5", _run, _ranks)
+    add = command("report", "rebuild the tables and the page from results.h5", _run, _ranks, _force)
     add("--figures", choices=["svg", "pdf", "png"], default="svg", help="a type to save beside SVG")
 
-    add = command("predict", "apply a finished run or a shipped model to new input", _ranks)
+    add = command("predict", "apply a finished run or a shipped model to new input", _ranks, _force)
     add("model", metavar="RUN", help="a run folder, or the model contacts or contacts-esm")
     add("inputs", metavar="INPUT", type=_path, nargs="+", help="proteins, a table or trajectories")
     add("--out", metavar="PATH", type=_path, required=True, help="the file or folder to write")
@@ -77,7 +77,7 @@ def parser() -> argparse.ArgumentParser:
     add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")
 
-    add = command("slurm", "check a job and write its sbatch script", _job, _out, _settings)
+    add = command("slurm", "check a job and write its sbatch script", _job, _out, _settings, _force)
     add("--nodes", type=_positive(int), help="nodes to ask for")
     add("-n", "--tasks", "--ntasks", type=_positive(int), default=60, help="ranks (default 60)")
     add("--memory", metavar="SIZE", default="2G", help="memory for each rank (default 2G)")
@@ -90,7 +90,9 @@ def parser() -> argparse.ArgumentParser:
         help="how long before the limit to checkpoint (default 30)")  # fmt: skip
     add("--submit", action="store_true", help="send the script to sbatch")
 
-    add = command("timescales", "scan implied timescales, to choose a lag", _job, _ranks, _settings)
+    add = command(
+        "timescales", "scan implied timescales, to choose a lag", _job, _ranks, _settings, _force
+    )
     add("--out", metavar="DIR", type=_path, help="a folder for the table and the figure")
 
     add = command("fetch", "download an ESM-2 model, for compute nodes with no network")
@@ -120,7 +122,14 @@ def _settings(command: argparse.ArgumentParser) -> None:
     )
 
 
+def _force(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--force", action="store_true", help="replace files that Skerry did not write for this"
+    )
+
+
 def _run_options(command: argparse.ArgumentParser) -> None:
+    _force(command)
     command.add_argument(
         "--stop-after", type=_positive(float), metavar="SECONDS", help="checkpoint and exit then"
     )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def demo(arguments: Namespace, pool: Pool) -> None:
     from ..demo import run_demo
 
-    run_demo(arguments.out, pool)
+    run_demo(arguments.out, pool, force=arguments.force)
 
 
 def init(arguments: Namespace) -> None:
@@ -30,10 +30,12 @@ def run(arguments: Namespace, pool: Pool) -> None:
 
     overrides = parse_overrides(arguments.set)
     if arguments.dry_run:
-        api.check_job(arguments.job, arguments.out, overrides)
+        api.check_job(arguments.job, arguments.out, overrides, force=arguments.force)
     else:
         report = not arguments.no_report
-        api.run_job(arguments.job, arguments.out, overrides, report=report, pool=pool)
+        api.run_job(
+            arguments.job, arguments.out, overrides, report=report, force=arguments.force, pool=pool
+        )
 
 
 def resume(arguments: Namespace, pool: Pool) -> None:
@@ -41,7 +43,9 @@ def resume(arguments: Namespace, pool: Pool) -> None:
     from ..runs.jobfile import parse_overrides
 
     overrides = parse_overrides(arguments.set)
-    api.resume(arguments.run, overrides, report=not arguments.no_report, pool=pool)
+    api.resume(
+        arguments.run, overrides, report=not arguments.no_report, force=arguments.force, pool=pool
+    )
 
 
 def status(arguments: Namespace) -> None:
@@ -53,7 +57,7 @@ def status(arguments: Namespace) -> None:
 def report(arguments: Namespace, pool: Pool) -> None:
     from .. import api
 
-    api.rebuild_report(arguments.run, arguments.figures, pool=pool)
+    api.rebuild_report(arguments.run, arguments.figures, force=arguments.force, pool=pool)
 
 
 def predict(arguments: Namespace, pool: Pool) -> None:
@@ -70,6 +74,7 @@ def predict(arguments: Namespace, pool: Pool) -> None:
         arguments.inputs,
         arguments.out,
         pool=pool,
+        force=arguments.force,
         read_as=arguments.read_as,
         structures=arguments.structure,
         matrices=matrices,
@@ -86,7 +91,13 @@ def slurm(arguments: Namespace) -> None:
     from .slurm import Allocation, submit, write_script
 
     allocation = Allocation(**{f.name: getattr(arguments, f.name) for f in fields(Allocation)})
-    script = write_script(arguments.job, arguments.out, allocation, parse_overrides(arguments.set))
+    script = write_script(
+        arguments.job,
+        arguments.out,
+        allocation,
+        parse_overrides(arguments.set),
+        force=arguments.force,
+    )
     print(f"Wrote {script}")
     print(submit(script) if arguments.submit else "Send it with sbatch, or add --submit.")
 
@@ -95,7 +106,9 @@ def timescales(arguments: Namespace, pool: Pool) -> None:
     from ..lump.scan import scan_timescales
     from ..runs.jobfile import parse_overrides
 
-    scan_timescales(arguments.job, arguments.out, parse_overrides(arguments.set), pool)
+    scan_timescales(
+        arguments.job, arguments.out, parse_overrides(arguments.set), pool, force=arguments.force
+    )
 
 
 def fetch(arguments: Namespace) -> None:

@@ -12,8 +12,8 @@ from typing import Any
 import jinja2
 
 from ...common.errors import InputError
-from ...common.files import written_aside
 from ...common.names import file_name
+from ...common.outputs import Outputs
 from ...engine.runtime.folder import RunFolder
 from ...engine.runtime.launch import find_mpiexec
 from ...engine.runtime.mailbox import mpi_library
@@ -54,7 +54,12 @@ class Allocation:
 
 
 def write_script(
-    job: JobSource, out: Path, allocation: Allocation, overrides: Mapping[str, Any]
+    job: JobSource,
+    out: Path,
+    allocation: Allocation,
+    overrides: Mapping[str, Any],
+    *,
+    force: bool = False,
 ) -> Path:
     """Check `job`, fix its settings in the folder `out`, and return the script written there.
 
@@ -62,14 +67,15 @@ def write_script(
     """
     plan = Plan.of(read_job(job, overrides), RunFolder(out))
     script = render(plan.folder.path, allocation, Path(sys.executable))
-    plan.folder.check_usable()
+    plan.folder.check_usable(force=force)
     plan.check_inputs()
     with plan.folder.claimed():
         if plan.folder.holds_a_run and not plan.folder.was_refused:
             plan.check_carries_on()
+        path, outputs = plan.folder.path / "job.sbatch", Outputs("a job script", force)
+        outputs.check([path])
         plan.folder.write_manifest(asdict(plan.manifest))
-        path = plan.folder.path / "job.sbatch"
-        with written_aside(path) as aside:
+        with outputs.written(path) as aside:
             aside.write_text(script, encoding="utf-8")
     return path
 

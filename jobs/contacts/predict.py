@@ -40,6 +40,10 @@ def predict(request: Request, runner: Runner) -> list[str]:
     predictor.committee(request.treatment)
     predictor.check_matrices(request.matrices)
     targets = find_targets(request)
+    suffixes = [".rr"] if request.no_pictures else [".rr", ".png"]
+    names = [file_stem(target.name) + suffix for target in targets for suffix in suffixes]
+    names += ["scores.csv"] * any(target.structure for target in targets)
+    request.outputs.check(request.out / name for name in names)
     if "esm" in predictor.recipe.groups:
         for target in targets:
             if isinstance(target.source, Alignment):
@@ -52,7 +56,7 @@ def predict(request: Request, runner: Runner) -> list[str]:
         lines[10:] = [f"... and {len(lines) - 10} more lines; scores.csv has every score."]
     written = f"{file_stem(targets[0].name)}.rr" if len(done) == 1 else f"{len(done):,} RR files"
     if rows := [row for _, scores in done for row in scores]:
-        save_csv(request.out / "scores.csv", as_columns(rows))
+        save_csv(request.out / "scores.csv", as_columns(rows), request.outputs)
         written += ", scores.csv"
     pictures = "" if request.no_pictures else " and a picture of each map"
     return [*lines, f"Wrote {written}{pictures} to {request.out}"]
@@ -77,7 +81,8 @@ def predict_one(request: Request, target: Target) -> tuple[list[str], list[Row]]
     method = (
         f"Evolved logic circuits on {', '.join(predictor.recipe.groups)}. Score: {label.lower()}"
     )
-    write_rr(out / f"{stem}.rr", query, i, j, scores[i, j], atom, method)
+    with request.outputs.written(out / f"{stem}.rr") as aside:
+        write_rr(aside, query, i, j, scores[i, j], atom, method)
     rows: list[Row] = []
     if truth:
         shown, rows = _compare(target.name, scores, truth)
@@ -88,7 +93,7 @@ def predict_one(request: Request, target: Target) -> tuple[list[str], list[Row]]
         shown = ContactMap(target.name[:60], length, np.stack([i[top], j[top]], axis=1))
     if not request.no_pictures:
         plot = Plot(stem, "", partial(draw_prediction, scores, label, shown), (5.4, 5))
-        draw(plot, [out / f"{stem}.png"])
+        draw(plot, [out / f"{stem}.png"], request.outputs)
     return lines, rows
 
 

@@ -12,18 +12,18 @@ DATA = Path(__file__).parent
 STUDIES = ("lump", "contacts")
 
 
-def run_demo(out: Path, pool: Pool | None = None) -> None:
+def run_demo(out: Path, pool: Pool | None = None, *, force: bool = False) -> None:
     """Run the studies into `out`, beside a copy of their job files and data to try things on."""
     inputs = out / "inputs"
     if not all((inputs / f"{study}.yaml").exists() for study in STUDIES):
-        RunFolder(inputs).check_usable()
+        RunFolder(inputs).check_usable(force=force)
         copy_data(inputs)
     for study in STUDIES:
         logging.getLogger("skerry").info("\n== %s ==", inputs / f"{study}.yaml")
         if RunFolder(out / study).holds_a_run:
-            resume(out / study, pool=pool)
+            resume(out / study, force=force, pool=pool)
         else:
-            run_job(inputs / f"{study}.yaml", out / study, pool=pool)
+            run_job(inputs / f"{study}.yaml", out / study, force=force, pool=pool)
 
 
 def copy_data(folder: Path) -> None:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from ...common.errors import InputError
-from ...common.files import written_aside
+from ...common.outputs import Outputs
 from ...engine.runtime import Runner, read_record
 from ...msm.files import HDF5_SUFFIXES, Layout, read_trajectories, short_names
 from ...msm.trajectories import GAP, Ints
@@ -36,7 +36,7 @@ def predict(request: Request, runner: Runner) -> list[str]:
         unknown += int(np.count_nonzero((labels == GAP) & (trajectories.frames != GAP)))
         pieces = np.split(labels, trajectories.offsets[1:-1])
         target = request.out
-        if target.suffix.lower() not in _SUFFIXES:
+        if target.is_dir() or (target.suffix.lower() not in _SUFFIXES and not target.exists()):
             target /= _output_name(name, len(pieces))
             if target in outputs:
                 raise InputError(f"two inputs would both be written to {target}: rename one")
@@ -45,14 +45,12 @@ def predict(request: Request, runner: Runner) -> list[str]:
         raise InputError(
             "none of these labels is a microstate of the run: is the clustering the same?"
         )
-    sources = {path.resolve() for path in inputs}
+    (files := request.outputs).check(outputs)
     for target, pieces in outputs.items():
-        if target.resolve() in sources:
-            raise InputError(f"writing {target} would overwrite an input: choose another --out")
         if target.suffix.lower() == ".npy" and len(pieces) > 1:
             raise InputError(f"{target} cannot hold {len(pieces)} trajectories: name a .npz file")
     for target, pieces in outputs.items():
-        _write(target, pieces)
+        _write(target, pieces, files)
 
     lines = [
         f"Mapped {frames:,} frames to the {lumping.macrostates} macrostates of {method}.",
@@ -75,9 +73,9 @@ def _output_name(name: str, trajectories: int) -> Path:
     return path
 
 
-def _write(target: Path, pieces: list[Ints]) -> None:
+def _write(target: Path, pieces: list[Ints], files: Outputs) -> None:
     suffix = target.suffix.lower()
-    with written_aside(target) as aside, aside.open("wb") as file:
+    with files.written(target) as aside, aside.open("wb") as file:
         if suffix == ".npz":
             np.savez_compressed(file, *pieces)
         elif suffix == ".npy":

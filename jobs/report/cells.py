@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ...common.files import written_aside
+from ...common.outputs import Outputs
 from ..contract import Table
 
 _DIGITS, _SINGLE_DIGITS = 10, 6
@@ -17,9 +17,9 @@ _DIGITS, _SINGLE_DIGITS = 10, 6
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*([eE][-+]?\d+)?$)")
 
 
-def save_csv(path: Path, table: Table) -> None:
+def save_csv(path: Path, table: Table, outputs: Outputs) -> None:
     """Write `table` to `path`, whole or not at all."""
-    with written_aside(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+    with outputs.written(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, table)
 
 

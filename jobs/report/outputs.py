@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...common.files import written_aside
+from ...common.files import await_file
 from ...common.names import file_name
+from ...common.outputs import Outputs
 from ...engine.runtime import Runner
 from ..contract import Listing, Page, Plot, Table
 from .cells import rounded, save_csv
@@ -18,21 +20,40 @@ from .figures import draw
 _ROWS_SHOWN = 40
 
 
-def write_tables(tables: Mapping[str, Table], folder: Path) -> None:
-    """Write ``tables/`` in `folder`."""
-    for name, table in tables.items():
-        save_csv(folder / "tables" / f"{file_name(name)}.csv", table)
+def table_path(folder: Path, name: str) -> Path:
+    """Return where the table `name` goes."""
+    return folder / "tables" / f"{file_name(name)}.csv"
 
 
-def write_report(page: Page, folder: Path, runner: Runner, file_type: str) -> None:
+def report_paths(page: Page, folder: Path, file_types: Sequence[str]) -> list[Path]:
+    """Return where a page and its figures go."""
+    figures = (_figure(folder, plot, kind) for plot in _plots(page) for kind in file_types)
+    return [folder / "report.html", *figures]
+
+
+def write_tables(tables: Mapping[str, Table], outputs: Outputs) -> None:
+    """Write ``tables/`` in the folder of `outputs`."""
+    assert outputs.folder is not None
+    paths = [table_path(outputs.folder, name) for name in tables]
+    outputs.check(paths)
+    for path, table in zip(paths, tables.values(), strict=True):
+        save_csv(path, table, outputs)
+
+
+def write_report(page: Page, outputs: Outputs, runner: Runner, file_type: str) -> None:
     """Draw ``figures/`` over the ranks, as SVG and as `file_type`; then write ``report.html``."""
     import jinja2
 
-    plots = [b for section in page.sections for b in section.blocks if isinstance(b, Plot)]
-    kinds = sorted({"svg", file_type})
+    folder, kinds = outputs.folder, sorted({"svg", file_type})
+    assert folder is not None
+    outputs.check(report_paths(page, folder, kinds))
+    checked = replace(outputs, inputs=())  # Each task would carry them all.
     runner.each(
         "figures",
-        (partial(draw, plot, [_figure(folder, plot, kind) for kind in kinds]) for plot in plots),
+        (
+            partial(draw, plot, [_figure(folder, plot, kind) for kind in kinds], checked)
+            for plot in _plots(page)
+        ),
     )
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     html = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
@@ -40,8 +61,12 @@ def write_report(page: Page, folder: Path, runner: Runner, file_type: str) -> No
         sections=[(s.title, [_shown(block, folder) for block in s.blocks]) for s in page.sections],
         tables=sorted(path.name for path in (folder / "tables").glob("*.csv")),
     )
-    with written_aside(folder / "report.html") as aside:
+    with outputs.written(folder / "report.html") as aside:
         aside.write_text(html, encoding="utf-8")
+
+
+def _plots(page: Page) -> list[Plot]:
+    return [b for section in page.sections for b in section.blocks if isinstance(b, Plot)]
 
 
 def _figure(folder: Path, plot: Plot, file_type: str) -> Path:
@@ -55,6 +80,7 @@ def _shown(block: str | Listing | Table | Plot, folder: Path) -> dict[str, Any]:
         return {"listing": block.text}
     if isinstance(block, Plot):
         path = _figure(folder, block, "svg")
+        await_file(path)
         image = base64.b64encode(path.read_bytes()).decode()
         return {"image": image, "caption": block.caption, "file": path.name, "size": block.size}
     columns = list(block.values())

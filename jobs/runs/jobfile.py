@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import yaml
@@ -68,8 +69,12 @@ def parse_overrides(assignments: list[str]) -> dict[str, Any]:
     return overrides
 
 
+def settings_module(job: str) -> ModuleType:
+    return import_module(f"..{job}.settings", __package__)
+
+
 def settings_model(job: str) -> type[Settings]:
-    return cast(type[Settings], import_module(f"..{job}.settings", __package__).SETTINGS)
+    return cast(type[Settings], settings_module(job).SETTINGS)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from ...common.errors import InputError
 from ...engine.runtime.folder import RunFolder
 from ...engine.runtime.versions import environment
 from ..settings import Settings
-from .jobfile import JobFile
+from .inputs import DigestedInputs
+from .jobfile import JobFile, settings_module
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,15 @@ class Manifest:
     environment: dict[str, str]
 
     @staticmethod
-    def of(job: JobFile, settings: Settings, inputs: Sequence[Path], run: RunFolder) -> "Manifest":
+    def of(job: JobFile, settings: Settings, inputs: DigestedInputs, run: RunFolder) -> "Manifest":
         return Manifest(
             job_file=json.loads(json.dumps(job.document, default=str)),
             job_folder=str(job.folder),
             job_folder_from_run=os.path.relpath(job.folder.resolve(), run.path.resolve()),
             settings=dict(_flattened(settings)),
-            inputs=[[path.name, _digest(path)] for path in inputs],
+            inputs=[
+                [p.name, digest] for p, digest in zip(inputs.paths, inputs.digests, strict=True)
+            ],
             environment=environment(),
         )
 
@@ -41,13 +44,37 @@ class Manifest:
     def inputs_digest(self) -> str:
         return hashlib.sha256(json.dumps(self.inputs).encode()).hexdigest()
 
-    def job(self, run: RunFolder, overrides: dict[str, Any]) -> JobFile:
+    def job(self, run: RunFolder, overrides: Mapping[str, Any]) -> JobFile:
         """Return the run's job, whether the run has moved alone or with its inputs."""
         original = JobFile(self.job_file, Path(self.job_folder)).changed(overrides)
         moved = JobFile(original.document, (run.path / self.job_folder_from_run).resolve())
         if _is_valid(original) or not _is_valid(moved):
             return original
         return moved
+
+    def migrated(self, run: RunFolder, overrides: Mapping[str, Any]) -> "Manifest":
+        """Return the run in this release's terms, so that it keeps the settings that it began with.
+
+        A default that has changed since is pinned. A key that is new takes its default, or the
+        value in its job's ``AS_RELEASED`` that gives the earlier behaviour.
+        """
+        files = [f"{key}." for key, value in self.settings.items() if value in ("file", "files")]
+        moves = {k: v for k, v in overrides.items() if any(f.startswith(f"{k}.") for f in files)}
+        if not _is_valid(job := self.job(run, moves)):
+            return self
+        earlier = getattr(settings_module(job.job), "AS_RELEASED", {})
+        today = dict(_flattened(job.settings()))
+        pins = {key: earlier[key] for key in earlier.keys() & today.keys() - self.settings.keys()}
+        job = job.changed(pins)
+        for key, was in self.settings.items():
+            if key in today and today[key] != was and _is_valid(pinned := job.changed({key: was})):
+                job, pins[key] = pinned, was
+                today = dict(_flattened(job.settings()))
+        return replace(
+            self,
+            job_file=JobFile(self.job_file, job.folder).changed(pins).document,
+            settings=dict(_flattened(job.settings())) | self.settings,
+        )
 
     def check_carried_on_by(self, new: "Manifest", extendable: Collection[str]) -> None:
         """Refuse, naming the difference, unless `new` is this run or a larger one."""
@@ -101,11 +128,3 @@ def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield key, json.loads(json.dumps(value, default=str))
     else:
         yield key, "file" if isinstance(value, Path) else value
-
-
-def _digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -12,8 +12,10 @@ from ...engine.runtime.folder import RunFolder
 from ...engine.runtime.runner import Pool
 from ..contract import Job, load_job
 from ..settings import Settings
+from .inputs import DigestedInputs
 from .jobfile import JobFile
 from .manifest import Manifest
+from .outputs import outputs_of
 
 log = logging.getLogger("skerry")
 
@@ -28,6 +30,7 @@ class Plan:
     name: str
     job: Job[Any, Any]
     settings: Settings
+    inputs: DigestedInputs
     manifest: Manifest
     folder: RunFolder
 
@@ -37,16 +40,17 @@ class Plan:
             pool.warm_up(partial(load_job, job_file.job))
         settings = job_file.settings()
         job = load_job(job_file.job)
-        manifest = Manifest.of(job_file, settings, job.inputs(settings), folder)
-        return Plan(job_file.job, job, settings, manifest, folder)
+        inputs = DigestedInputs(job.inputs(settings))
+        manifest = Manifest.of(job_file, settings, inputs, folder)
+        return Plan(job_file.job, job, settings, inputs, manifest, folder)
 
     def check_inputs(self) -> None:
         for line in (*self.job.check(self.settings), "The job file and its inputs are sound."):
             log.info("%s", line)
 
-    def check_carries_on(self) -> None:
+    def check_carries_on(self, old: Manifest | None = None) -> None:
         """Refuse unless the folder's run is this one, or a smaller one."""
-        old = Manifest(**self.folder.read_manifest())
+        old = old or Manifest(**self.folder.read_manifest()).migrated(self.folder, {})
         old.check_carried_on_by(self.manifest, self.job.extendable(self.settings))
         for part, was in old.environment.items():
             if (now := self.manifest.environment.get(part)) != was:
@@ -54,15 +58,21 @@ class Plan:
                     "Note: %s was %s and is now %s; results may differ a little.", part, was, now
                 )
 
-    def check_overwrites_nothing(self) -> None:
-        self.folder.check_usable()
-        if self.folder.holds_a_run and not self.folder.was_refused:
+    def check_overwrites_nothing(self, *, force: bool) -> None:
+        self.folder.check_usable(force=force)
+        if not force and self.folder.holds_a_run and not self.folder.was_refused:
             if self.folder.holds_work:
                 raise InputError(
                     f"{self.folder.path} already holds a run: carry it on with 'skerry resume', "
-                    "or choose another folder"
+                    "choose another folder, or add --force to discard it and start again"
                 )
             self.check_carries_on()
+
+    def make_room(self) -> None:
+        """Discard the run that the folder holds, for ``--force``. Other files stay."""
+        outputs_of(self.folder, force=True, inputs=self.inputs.paths).remove()
+        if self.folder.holds_a_run:
+            self.folder.discard_work()
 
 
 def read_job(job: JobSource, overrides: Mapping[str, Any] | None = None) -> JobFile:

@@ -15,7 +15,7 @@ from skerry.engine.circuits.examples import Examples, Schema
 from skerry.engine.islands.evolve import evolve_committee
 from skerry.engine.islands.island import Island
 from skerry.engine.runtime import Runner, Slices, write_record
-from skerry.engine.runtime.plain import fingerprint
+from skerry.engine.runtime.fingerprints import Fingerprints
 from skerry.jobs.circuits.report import circuit_sections
 from skerry.jobs.circuits.scores import tally
 from skerry.jobs.circuits.settings import CircuitSettings
@@ -43,7 +43,7 @@ def run(folder, evolution=None, shards=2, schema=SCHEMA, **keys):
 
 
 def same(one, other):
-    return fingerprint(one, {}) == fingerprint(other, {})
+    return Fingerprints(in_run=True).of(one) == Fingerprints(in_run=True).of(other)
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_tasks_give_what_one_process_gives(tmp_path, migration):
 
 def test_migration_changes_the_result(tmp_path):
     trained = run(tmp_path, treatments={str(i): {"migration": m} for i, m in enumerate(LINKS)})
-    assert len({fingerprint(one.committee, {}) for one in trained}) == 3
+    assert len({Fingerprints(in_run=True).of(one.committee) for one in trained}) == 3
     assert same(trained[1].stages, run(tmp_path / "alone", {"migration": LINKS[1]})[0].stages)
 
 

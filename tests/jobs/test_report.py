@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from skerry.common.outputs import Outputs
 from skerry.engine.runtime import Runner
 from skerry.jobs.contract import Listing, Page, Plot, Section
 from skerry.jobs.report.cells import write_csv
@@ -46,7 +47,7 @@ def bars(name, figure):
 def test_names_stay_text_in_the_page_and_its_figures(tmp_path):
     plot = Plot(f"../{NAME}", NAME, partial(bars, NAME))
     page = Page(NAME, [NAME], [Section(NAME, [NAME, Listing(NAME), {NAME: [NAME]}, plot])])
-    write_report(page, tmp_path, Runner(tmp_path), "svg")
+    write_report(page, Outputs("a page", folder=tmp_path), Runner(tmp_path), "svg")
     html = (tmp_path / "report.html").read_text()
     assert "<script" not in html
     assert html.count("&lt;script&gt;") == 11

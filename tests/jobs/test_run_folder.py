@@ -1,6 +1,7 @@
 """What protects a run: from being overwritten, changed under its feet, moved or damaged."""
 
 import json
+import os
 import shutil
 import time
 
@@ -12,6 +13,7 @@ from skerry.common.errors import InputError
 from skerry.engine.runtime import folder as run_folder
 from skerry.jobs import api
 from skerry.jobs.cli.status import describe
+from skerry.jobs.lump import settings
 
 JOB = "job: lump\ndata: {trajectories: a.txt}\nlag: 1\nmacrostates: 2\nmethods: pcca\nbootstraps: 3"
 
@@ -77,6 +79,85 @@ def test_a_resume_with_other_inputs_is_refused(project):
         file.write("1\n")
     with pytest.raises(InputError, match=r"a\.txt has changed"):
         api.resume(project / "run")
+
+
+def test_an_input_that_changes_during_the_run_is_refused_and_leaves_no_trace(project, monkeypatch):
+    expected, trajectory = tables_of(run(project, "fresh")), project / "a.txt"
+    original, write_manifest = trajectory.read_bytes(), run_folder.RunFolder.write_manifest
+
+    def then_change(*arguments):
+        write_manifest(*arguments)
+        trajectory.write_bytes(original[: len(original) // 2])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run_folder.RunFolder, "write_manifest", then_change)
+        with pytest.raises(InputError, match=r"a\.txt changed while"):
+            run(project)
+    trajectory.write_bytes(original)
+    api.resume(project / "run", report=False)
+    assert tables_of(project / "run") == expected
+
+
+def test_a_pipe_is_no_input_for_a_run(project):
+    os.mkfifo(project / "pipe")
+    with pytest.raises(InputError, match="is a pipe"):
+        run(project, **{"data.trajectories": "pipe"})
+
+
+def test_a_run_keeps_its_settings_when_defaults_change_and_keys_are_added(project, monkeypatch):
+    expected = tables_of(run(project, seed=5, **{"prior.emissions": 0.5}))
+    manifest = json.loads((project / "run" / "run.json").read_text())
+    del manifest["job_file"]["seed"], manifest["job_file"]["prior"]
+    del manifest["settings"]["prior.emissions"], manifest["settings"]["frame_time"]
+    (project / "run" / "run.json").write_text(json.dumps(manifest))
+    monkeypatch.setattr(settings, "AS_RELEASED", {"prior.emissions": 0.5}, raising=False)
+    for _ in range(2):
+        api.resume(project / "run", report=False)
+        assert tables_of(project / "run") == expected
+    with pytest.raises(InputError, match="seed would change from 5 to 1"):
+        api.resume(project / "run", {"seed": 1})
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_no_output_outlives_its_results(project, released):
+    folder = run(project)
+    api.rebuild_report(folder)
+    if released:
+        (folder / ".skerry-outputs").unlink()
+    (folder / "figures" / "mine.svg").write_text("mine")
+    api.resume(folder, report=False)
+    assert (folder / "report.html").exists()
+    api.resume(folder, {"bootstraps": 4}, report=False)
+    assert [path.name for path in (folder / "figures").iterdir()] == ["mine.svg"]
+    assert "report.html" not in describe(folder)
+
+
+def test_an_edited_table_and_a_whole_run_go_only_by_force(project):
+    expected = tables_of(folder := run(project))
+    (folder / "tables" / "lumpings.csv").write_text("my notes")
+    for command in (api.resume, api.rebuild_report):
+        with pytest.raises(InputError, match=r"lumpings\.csv exists.*--force"):
+            command(folder)
+    api.resume(folder, report=False, force=True)
+    assert tables_of(folder) == expected
+    api.run_job(project / "job.yaml", folder, {"lag": 2}, report=False, force=True)
+    assert tables_of(folder) == tables_of(run(project, "fresh", lag=2))
+
+
+def test_predict_replaces_its_own_predictions_alone(project):
+    folder, raw = run(project), project / "raw"
+    raw.mkdir()
+    shutil.copy(project / "a.txt", raw)
+    for _ in range(2):
+        api.predict(folder, [project / "a.txt"], project / "mapped")
+    for out in (raw, folder / "run.json", folder / "tables" / "lumpings.csv"):
+        with pytest.raises(InputError, match="--force"):
+            api.predict(folder, [project / "a.txt"], out)
+    assert (raw / "a.txt").read_bytes() == (project / "a.txt").read_bytes()
+    with pytest.raises(InputError, match="overwrite an input"):
+        api.predict(folder, [project / "a.txt"], project, force=True)
+    api.predict(folder, [project / "a.txt"], raw, force=True)
+    assert (raw / "a.txt").read_bytes() == (project / "mapped" / "a.txt").read_bytes()
 
 
 def test_raising_bootstraps_gives_a_fresh_run_of_that_size(project):

@@ -1,9 +1,12 @@
 import shutil
+import threading
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pytest
 
+from skerry.common.errors import InputError
 from skerry.engine.runtime import Runner, checkpoints
 
 calls = []
@@ -47,6 +50,60 @@ def test_other_arguments_never_get_an_old_result(tmp_path):
     arguments = [np.array([1, 2]), np.array([1, 3]), [1, 4], [[1], [5]], 7, 7.5]
     results = [Runner(tmp_path).call("one", partial(square, x)).load() for x in arguments]
     assert results == [9, 16, 25, 36, 49, 56.25]
+
+
+@dataclass
+class Twice:
+    x: int
+
+    def apply(self):
+        return 2 * self.x
+
+
+@dataclass
+class Thrice:
+    x: int
+
+    def apply(self):
+        return 3 * self.x
+
+
+def applied(what) -> int:
+    return what.apply()
+
+
+def number_in(path) -> int:
+    return int(path.read_text())
+
+
+def frame_total(frame) -> int:
+    return int(frame["a"].sum())
+
+
+def test_other_code_classes_and_files_never_get_an_old_result(tmp_path):
+    import pandas as pd
+
+    def result(task):
+        return Runner(tmp_path / "run").call("one", task).load()
+
+    def adding(amount):
+        return lambda: 1 + amount
+
+    assert [result(task) for task in (lambda: 1, lambda: 2, adding(2), adding(3))] == [1, 2, 3, 4]
+    assert [result(partial(applied, kind(1))) for kind in (Twice, Thrice)] == [2, 3]
+    assert [result(Twice(x).apply) for x in (1, 2)] == [2, 4]
+    assert [result(partial(frame_total, pd.DataFrame({"a": [x]}))) for x in (1, 2)] == [1, 2]
+    for name, number in (("a", 1), ("b", 2), ("b", 30)):
+        (tmp_path / name).write_text(str(number))
+        assert result(partial(number_in, tmp_path / name)) == number
+    with pytest.raises(InputError, match="include a generator"):
+        result(partial(sum, (x for x in range(3))))
+
+
+def test_a_result_that_this_host_sees_late_is_waited_for(tmp_path):
+    stored = Runner(tmp_path).call("one", partial(square, 3))
+    threading.Timer(0.2, stored.path.rename(tmp_path / "unseen").rename, [stored.path]).start()
+    assert stored.load() == 9
 
 
 def test_task_names_stay_inside_the_folder_and_apart(tmp_path):
