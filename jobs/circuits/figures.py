@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...engine.circuits.trained import History
 from ..contract import Table
 from ..report.style import shortened
-from .trained import History
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

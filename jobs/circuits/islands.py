@@ -11,13 +11,13 @@ from ...common.seeds import stream
 from ...engine.circuits import Committee, Encoding, Networks, Usage, feature_usage
 from ...engine.circuits.binning import Ranges, binned_encoding
 from ...engine.circuits.examples import Schema, Shard
+from ...engine.circuits.trained import History, Stage, Trained
 from ...engine.islands import Evolution
 from ...engine.islands.genomes import GenomeLayout, Genomes
 from ...engine.islands.island import Chronicle, Island, IslandState
 from ...engine.islands.migration import migration_updates, routes
 from ...engine.islands.samples import Batch, TrainingSet
 from ...engine.runtime import Runner, Slices, Stored
-from .trained import History, Stage, Trained
 
 USAGE_EXAMPLES = 200_000  # The training rows on which an input is tried for an effect.
 USAGE_NETWORKS = 10  # The networks that one task tries.

@@ -8,10 +8,11 @@ from textwrap import fill
 import numpy as np
 
 from ...engine.circuits import rules
+from ...engine.circuits.scores import Tally, entries
+from ...engine.circuits.trained import Trained
 from ..contract import Listing, Plot, Section, Table
 from . import figures
 from .diagram import Wiring, draw_network
-from .scores import Tally, entries
 from .tables import (
     TOP_FEATURES,
     reliability_table,
@@ -19,7 +20,6 @@ from .tables import (
     sizes_table,
     usage_table,
 )
-from .trained import Trained
 
 _SHOWN_RULES = 15
 _SHOWN_STAGES = 5

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.circuits import rules
+from ...engine.circuits.scores import RELIABILITY_BINS, Tally, entries
+from ...engine.circuits.trained import Trained
 from ..contract import Table
-from .scores import RELIABILITY_BINS, Tally, entries
-from .trained import Trained
 
 TOP_FEATURES = 12
 

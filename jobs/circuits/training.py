@@ -10,10 +10,10 @@ from ...common.errors import InputError
 from ...engine.boosting.training import train as boost
 from ...engine.circuits import Committee, Usage, feature_usage
 from ...engine.circuits.examples import Schema, Shard
+from ...engine.circuits.trained import History, Trained
 from ...engine.islands import Evolution
 from ...engine.runtime import Runner, read_record
 from .settings import POOLED, CircuitSettings, Learner
-from .trained import History, Trained
 
 
 @dataclass(frozen=True)

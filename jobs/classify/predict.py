@@ -9,8 +9,8 @@ from ...common.errors import InputError
 from ...common.seeds import stream
 from ...engine.categories import OTHER
 from ...engine.circuits.examples import Schema
+from ...engine.circuits.trained import committee_named
 from ...engine.runtime import Runner, read_record
-from ..circuits.trained import committee_named
 from ..contract import Request
 from ..report.cells import write_csv
 from .new_rows import read_rows

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..circuits.scores import Tally
-from ..circuits.trained import Trained
+from ...engine.circuits.scores import Tally
+from ...engine.circuits.trained import Trained
 from .measures import Measures
 
 

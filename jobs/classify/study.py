@@ -12,9 +12,9 @@ from ...engine.boosting.blocks import deal
 from ...engine.boosting.influence import influence
 from ...engine.circuits import Committee
 from ...engine.circuits.examples import Examples, Schema
+from ...engine.circuits.scores import tally
+from ...engine.circuits.trained import Trained
 from ...engine.runtime import Runner, Stored
-from ..circuits.scores import tally
-from ..circuits.trained import Trained
 from ..circuits.training import train
 from .measures import measure
 from .new_rows import NewRows, read_rows

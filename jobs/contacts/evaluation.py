@@ -12,9 +12,9 @@ from ...common.seeds import stream
 from ...contacts.residues import Floats
 from ...contacts.scoring import Cut, Ranking, count_hits, rank
 from ...engine.circuits import Committee
+from ...engine.circuits.scores import Tally, tally
+from ...engine.circuits.trained import Trained
 from ...engine.runtime import Runner, Stored
-from ..circuits.scores import Tally, tally
-from ..circuits.trained import Trained
 from .predictor import Recipe, column_order, contact_scores
 from .proteins import Chains, Member, Protein, read_matrices
 from .results import ScoredChain, Scorer

@@ -15,9 +15,9 @@ from ...contacts.residues import Floats
 from ...contacts.traits import TraitNetwork, predict_traits
 from ...contacts.truth import Atom, distant_pairs
 from ...engine.circuits import Committee
+from ...engine.circuits.trained import committee_named
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
-from ..circuits.trained import committee_named
 from ..runs.stored import model_file
 
 CLASSES = ["apart", "contact"]

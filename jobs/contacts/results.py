@@ -6,8 +6,8 @@ import numpy as np
 
 from ...contacts.residues import Flags, Floats, Indices
 from ...contacts.scoring import Counts, Cut, Reals
-from ..circuits.scores import Tally
-from ..circuits.trained import Trained
+from ...engine.circuits.scores import Tally
+from ...engine.circuits.trained import Trained
 from .predictor import Recipe
 
 

@@ -12,12 +12,12 @@ from support.toy_islands import small_evolution, toy_table
 
 from skerry.common.errors import InputError
 from skerry.engine.circuits.examples import Examples, Schema
+from skerry.engine.circuits.scores import tally
 from skerry.engine.islands.evolve import evolve_committee
 from skerry.engine.islands.island import Island
 from skerry.engine.runtime import Runner, Slices, write_record
 from skerry.engine.runtime.fingerprints import Fingerprints
 from skerry.jobs.circuits.report import circuit_sections
-from skerry.jobs.circuits.scores import tally
 from skerry.jobs.circuits.settings import CircuitSettings
 from skerry.jobs.circuits.tables import circuit_tables
 from skerry.jobs.circuits.training import train

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...engine.circuits import Committee
-from ...engine.circuits.usage import Usage
+from . import Committee
+from .usage import Usage
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...common.compiled import kernel
-from ...engine.circuits.committee import Committee, tie_breaks
+from .committee import Committee, tie_breaks
 from .trained import Trained
 
 RELIABILITY_BINS = 10
