@@ -9,12 +9,12 @@ from typing import Any
 from ..common.errors import InputError
 from ..engine.runtime import Runner, read_record
 from ..engine.runtime.folder import RunFolder
+from ..engine.runtime.process import like_a_rank
 from ..engine.runtime.runner import InProcess, Pool
 from .contract import Request
 from .runs.manifest import Manifest
 from .runs.outputs import outputs_of, replace_results, write_outputs
 from .runs.plan import JobSource, Plan, read_job
-from .runs.process import like_a_rank
 from .runs.stored import job_of, model_file, results_file
 
 

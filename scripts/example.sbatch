@@ -14,6 +14,9 @@
 run=/scratch/me/run
 module load openmpi
 
+# Inherited from a job that submitted this one, these would contradict --mem-per-cpu in srun.
+unset SLURM_MEM_PER_NODE SLURM_MEM_PER_GPU
+
 touch "$run/.attempt"
 srun --kill-on-bad-exit --mpi=pmix /home/me/skerry/.venv/bin/python -P -m skerry.jobs resume "$run" &
 ranks=$!

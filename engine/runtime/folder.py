@@ -113,7 +113,7 @@ class RunFolder:
     @contextmanager
     def running(self, ranks: int) -> Iterator[None]:
         """Keep the status current while the block runs, and note how it ends."""
-        position.history.clear()
+        position.reset()
         started, ended = time.monotonic(), threading.Event()
 
         def write(state: str, **more: object) -> None:
@@ -137,9 +137,19 @@ class RunFolder:
             while not ended.wait(_STATUS_EVERY_SECONDS):
                 write("running")
 
+        def note(ending: Ending) -> None:
+            position.note_ending = None
+            ended.set()
+            heart.join()
+            stages = [asdict(times) for times in position.history]
+            write(
+                _STATES[ending.code], error=ending.message, traceback=ending.details, stages=stages
+            )
+
         write("running")
         heart = threading.Thread(target=beat, daemon=True)
         heart.start()
+        position.note_ending, position.has_a_run = note, True
         ending = Ending(DONE)
         try:
             yield
@@ -147,12 +157,7 @@ class RunFolder:
             ending = Ending(STOPPED) if isinstance(error, KeyboardInterrupt) else Ending.of(error)
             raise
         finally:
-            ended.set()
-            heart.join()
-            stages = [asdict(times) for times in position.history]
-            write(
-                _STATES[ending.code], error=ending.message, traceback=ending.details, stages=stages
-            )
+            note(ending)
 
     def _last_status(self) -> dict[str, Any]:
         with suppress(OSError, ValueError):

@@ -1,14 +1,18 @@
 """Starting ranks, and telling whether a launcher started this process."""
 
 import os
+import platform
 import shutil
 import sys
 import sysconfig
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from ...common.errors import InputError
+from .endings import Ending
 
 NO_MPI = "no MPI library was found: load your site's MPI module, or run 'pip install mpich'"
 #: Set for the ranks that `launch` starts: the width of its terminal, or 0 without one.
@@ -17,17 +21,70 @@ LAUNCHED = "SKERRY_TERMINAL_COLUMNS"
 # Slurm's come last: under mpiexec in a batch job they count its helpers, not the ranks.
 _RANKS = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID")
 _SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+_MPIEXECS = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_RANK", "PALS_RANKID")
+_LAUNCHER_NAMES = ("mpiexec", "mpirun", "prterun")
+# Most faults strike all ranks alike. The root then speaks for them, and the launcher ends the rest.
+_SECONDS_FOR_THE_ROOT = 3.0
 
 
 def launcher_rank() -> int:
     """Return the rank that the launcher gave this process, before MPI starts."""
-    return next((int(os.environ[name]) for name in _RANKS if name in os.environ), 0)
+    return next((int(os.environ[name]) for name in _launcher_set(_RANKS)), 0)
 
 
 def launcher_size() -> int | None:
     """Return how many processes a launcher started: 1 without one, None if it does not say."""
-    unsaid = None if any(name in os.environ for name in _RANKS[:-1]) else 1
-    return next((int(os.environ[name]) for name in _SIZES if name in os.environ), unsaid)
+    unsaid = None if _launcher_set(_RANKS[:-1]) else 1
+    return next((int(os.environ[name]) for name in _launcher_set(_SIZES)), unsaid)
+
+
+def ignore_the_launcher() -> None:
+    """Work alone from here on, as one task of a farm or from an interactive shell."""
+    for name in list(os.environ):
+        if name in _RANKS + _SIZES or name.startswith(("PMI_", "PMIX_")):
+            del os.environ[name]
+
+
+def fail_before_mpi(ending: Ending) -> None:
+    """Report that this rank cannot join the others, and have the launcher end them."""
+    if rank := launcher_rank():
+        time.sleep(_SECONDS_FOR_THE_ROOT)
+        ending = ending._replace(message=f"rank {rank} on {platform.node()}: {ending.message}")
+    ending.show()
+    # Other launchers heed an exit code. Hydra, of MPICH and Intel MPI, would wait for ever.
+    if launcher_size() != 1 and "MPI_LOCALRANKID" in os.environ:
+        time.sleep(0.1)  # For the message to get out.
+        with suppress(OSError, KeyError):
+            os.write(int(os.environ["PMI_FD"]), b"cmd=abort exitcode=%d\n" % ending.code)
+            time.sleep(_SECONDS_FOR_THE_ROOT)
+
+
+def _launcher_set(names: tuple[str, ...]) -> list[str]:
+    return [] if _in_interactive_shell() else [name for name in names if name in os.environ]
+
+
+def _in_interactive_shell() -> bool:
+    """Tell whether the launcher's variables are only left over from ``srun --pty bash``."""
+    if "SLURM_PTY_PORT" not in os.environ or any(name in os.environ for name in _MPIEXECS):
+        return False
+    above = [name for _, name in _ancestors()]
+    if "slurmstepd" not in above:
+        return True
+    # The tasks of a further srun inherit the variable, but not the terminal.
+    return above[0] != "slurmstepd" and _stat(Path("/proc/self"))[4] != "0"
+
+
+def _ancestors() -> Iterator[tuple[Path, str]]:
+    """Yield the folder in /proc and the name of the parent process, its parent, and so on."""
+    process = Path("/proc/self")
+    with suppress(OSError):
+        while process := Path("/proc", _stat(process)[1]):
+            yield process, (process / "comm").read_text().strip()
+
+
+def _stat(process: Path) -> list[str]:
+    """Return a process's state, parent, group, session, terminal and so on."""
+    return (process / "stat").read_text().rpartition(")")[2].split()
 
 
 def terminal_columns() -> int:
@@ -37,10 +94,8 @@ def terminal_columns() -> int:
     if launcher_size() == 1:
         return shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
     # A rank's own output says nothing: MPICH always gives it a pipe, and Open MPI a terminal.
-    with suppress(OSError, ValueError):
-        process = Path("/proc", str(os.getppid()))
-        while not (process / "comm").read_text().startswith(("mpiexec", "mpirun", "prterun")):
-            process = Path("/proc", (process / "stat").read_text().rpartition(")")[2].split()[1])
+    with suppress(OSError, StopIteration):
+        process = next(p for p, name in _ancestors() if name.startswith(_LAUNCHER_NAMES))
         if (output := (process / "fd" / "1").readlink()).is_relative_to("/dev/pts"):
             with os.fdopen(os.open(output, os.O_WRONLY | os.O_NOCTTY), "wb") as terminal:
                 return os.get_terminal_size(terminal.fileno()).columns
@@ -54,17 +109,20 @@ def find_mpiexec() -> str | None:
 
 def launch(ranks: int, module: str, arguments: list[str]) -> NoReturn:
     """Become an mpiexec that runs ``python -m module arguments`` on `ranks` local ranks."""
-    if any(int(os.environ.get(name, 1)) > 1 for name in _SIZES[:-1]):
+    if any(int(os.environ[name]) > 1 for name in _launcher_set(_SIZES[:-1])):
         raise InputError("-n starts ranks of its own: leave it out under mpirun or srun")
     mpiexec = find_mpiexec()
     if mpiexec is None:
         raise InputError(f"cannot start {ranks} ranks, as {NO_MPI}")
+    columns = terminal_columns()
+    ignore_the_launcher()
     environment = {
+        "I_MPI_HYDRA_BOOTSTRAP": "fork",
         "HYDRA_BOOTSTRAP": "fork",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         **os.environ,
-        LAUNCHED: str(terminal_columns()),
+        LAUNCHED: str(columns),
     }
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # mpiexec would swallow the shell's input.
     command = [mpiexec, "-n", str(ranks), sys.executable, "-P", "-m", module, *arguments]

@@ -5,8 +5,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 
 def unlink_shared_memory() -> None:
     """Remove the names of the segments that all ranks have mapped by now.
@@ -21,11 +19,15 @@ def unlink_shared_memory() -> None:
 
 
 def run_exit_handlers(code: int) -> None:
-    """Take leave of the launcher, which MPICH does in a C exit handler. Else the rank has crashed.
+    """Run the MPI library's C exit handlers, and no others, while a task is still running.
 
-    C's ``exit`` would also dismantle LLVM and BLAS under an abandoned task, and can hang there.
-    So run the MPI library's handlers alone. Their key is a word of its data that points to itself.
+    MPICH tells the launcher in such a handler that the rank has finished; without that, the
+    launcher reports a crash. C's ``exit`` would also shut down LLVM and BLAS under the running
+    task, and can hang there. A library's handlers are filed under the address of a word of its
+    data that points to itself.
     """
+    import numpy as np
+
     libc = ctypes.PyDLL(None)
     if sys.platform != "linux":
         libc.exit(code)

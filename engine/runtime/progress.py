@@ -2,10 +2,13 @@
 
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from .endings import Ending
 from .launch import terminal_columns
 
 _LINE_EVERY_SECONDS = 30.0
@@ -30,6 +33,12 @@ class Position:
     done: float = 0.0
     total: int = 0
     history: list[StageTimes] = field(default_factory=list)
+    has_a_run: bool = False
+    #: Writes how the attempt ended into the run's status.
+    note_ending: Callable[[Ending], None] | None = None
+
+    def reset(self) -> None:
+        vars(self).update(vars(Position()))
 
 
 position = Position()
@@ -45,6 +54,20 @@ class Display(logging.Handler):
         self._started = self._shown = time.monotonic()
         self._last_line = self._started
         self._done_before = 0.0
+
+    @contextmanager
+    def showing_the_log(self) -> Iterator[None]:
+        log = logging.getLogger("skerry")
+        level, propagate = log.level, log.propagate
+        log.addHandler(self)
+        log.setLevel(logging.INFO)
+        log.propagate = False
+        try:
+            yield
+        finally:
+            log.removeHandler(self)
+            log.setLevel(level)
+            log.propagate = propagate
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._bar is None:

@@ -1,6 +1,5 @@
 """The root rank's message loop: it hands out tasks, to itself too, and ends the job."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -10,11 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .checkpoints import activity
-from .endings import DONE, EndedError, Ending
+from .endings import DONE, STOPPED, EndedError, Ending
 from .mailbox import Mailbox
 from .progress import Display, StageTimes, position
 from .tasks import Computer, Outcome, Task
 from .worker import STOP, STOPPED_WORK, wind_down
+
+_SECONDS_TO_START_A_RUN = 3.0
 
 
 @dataclass
@@ -31,10 +32,14 @@ class _Stage:
 class Scheduler:
     """The pool of all ranks. The job calls `run` from a thread of its own."""
 
-    def __init__(self, mailbox: Mailbox) -> None:
+    def __init__(self, mailbox: Mailbox, computer: Computer) -> None:
         self.size = mailbox.size
         self._mailbox = mailbox
-        self._computer = Computer(mailbox.post)
+        self._computer = computer
+        self._job = threading.Thread()
+        self._ending: Ending | None = None
+        self._requests: deque[_Stage] = deque(maxlen=1)
+        self._lock = threading.Lock()
         self._display = Display()
         self._stage: _Stage | None = None
         self._assigned = [0] * self.size
@@ -44,30 +49,54 @@ class Scheduler:
         if not tasks:
             return []
         request = _Stage(stage, tasks, skipped)
+        with self._lock:
+            if self._ending is not None:
+                raise EndedError(self._ending)
+            self._requests.append(request)
         self._mailbox.post(request)
         return request.result.result()
 
     def warm_up(self, call: Callable[[], object]) -> None:
         self._mailbox.post(Task(call))
 
-    def serve(self, job: Callable[["Scheduler"], None]) -> Ending:
+    def serve(self, job: Callable[["Scheduler"], None], *, starts_a_run: bool) -> Ending:
         """Run `job` until it ends, fails on any rank or is stopped; then stop every rank."""
-        log = logging.getLogger("skerry")
-        log.addHandler(self._display)
-        log.setLevel(logging.INFO)
-        log.propagate = False
-        driver = threading.Thread(target=self._drive, args=[job], daemon=True)
-        driver.start()
-        try:
-            ending = self._dispatch()
-        except Exception as error:
-            ending = Ending.of(error)
-        ending = self._stop_ranks(ending)
-        if self._stage is not None:
-            self._display.end(finished=False)
-            self._stage.result.set_exception(EndedError(ending))
-            driver.join(0.5)  # It notes the ending in the run's status.
+        with self._display.showing_the_log():
+            self._job = threading.Thread(target=self._drive, args=[job], daemon=True)
+            self._job.start()
+            try:
+                ending = self._dispatch()
+            except Exception as error:
+                ending = Ending.of(error)
+            if ending.code == STOPPED and starts_a_run:
+                self._await_a_run()
+            ending = self._stop_ranks(ending)
+            self._end_job(ending)
+        for rank in range(1, self.size):
+            self._mailbox.send(rank, ending)
         return ending
+
+    def job_has_returned(self, seconds: float | None) -> bool:
+        """Wait so long for the job's own thread, and tell whether it has ended."""
+        self._job.join(seconds)
+        return not self._job.is_alive()
+
+    def _await_a_run(self) -> None:
+        deadline = time.monotonic() + _SECONDS_TO_START_A_RUN
+        while not (position.has_a_run or self.job_has_returned(0.01)):
+            if time.monotonic() > deadline:
+                return
+
+    def _end_job(self, ending: Ending) -> None:
+        """Unwind the job, which notes the ending in the run's status. If it is busy, do that."""
+        with self._lock:
+            self._ending = ending
+        self._display.end(finished=False)
+        for request in self._requests:
+            if not request.result.done():
+                request.result.set_exception(EndedError(ending))
+        if not self.job_has_returned(0.5) and position.note_ending:
+            position.note_ending(ending)
 
     def _drive(self, job: Callable[["Scheduler"], None]) -> None:
         try:
@@ -146,8 +175,6 @@ class Scheduler:
             _, message = self._mailbox.receive() or (0, None)
             if isinstance(message, Ending):
                 ending = ending.overruled_by(message)
-            elif isinstance(message, _Stage):
-                self._stage = message
             elif message == STOPPED_WORK:
                 working -= 1
         return ending

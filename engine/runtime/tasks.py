@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
@@ -59,10 +59,11 @@ class Computer:
 
     def __init__(self, report: Callable[[tuple[int, Outcome] | Ending], None]) -> None:
         self._report = report
-        self._inbox: SimpleQueue[tuple[int | None, Task]] = SimpleQueue()
+        self._inbox: SimpleQueue[tuple[int | None, Task] | None] = SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] = self._writer.submit(lambda: None)
-        threading.Thread(target=self._work, daemon=True).start()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
 
     def submit(self, number: int | None, task: Task) -> None:
         """Queue `task`. Without a number, its outcome is not reported."""
@@ -72,12 +73,16 @@ class Computer:
     def has_work_to_save(self) -> bool:
         return activity.sliced or not self._writing.done()
 
+    def close(self, seconds: float | None) -> bool:
+        """Take no more tasks, wait so long for the one at hand, and tell whether it has ended."""
+        self._inbox.put(None)
+        self._thread.join(seconds)
+        return not self._thread.is_alive() and not wait([self._writing], seconds).not_done
+
     def _work(self) -> None:
         try:
-            while True:
-                number, task = self._inbox.get()
-                if activity.stopping.is_set():
-                    return
+            while (given := self._inbox.get()) and not activity.stopping.is_set():
+                number, task = given
                 outcome, write = compute(task)
                 self._writing.result()  # A slow disk holds one result in memory, not all.
                 self._writing = self._writer.submit(self._finish, number, outcome, write)

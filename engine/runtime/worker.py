@@ -3,6 +3,7 @@
 import time
 
 from .checkpoints import activity
+from .endings import Ending
 from .mailbox import Mailbox
 from .tasks import Computer, Task
 
@@ -10,23 +11,24 @@ STOP, STOPPED_WORK = "stop", "stopped"
 _SECONDS_TO_SAVE = 3.0
 
 
-def work(mailbox: Mailbox) -> None:
-    """Compute what the root sends, and send it all that happens here, until it says to stop."""
-    computer = Computer(mailbox.post)
+def work(mailbox: Mailbox, computer: Computer) -> Ending:
+    """Compute what the root sends, and send it all that happens here, until the job has ended."""
+    has_stopped = False
     while True:
         match mailbox.receive():
             case (0, (int() | None as number, Task() as task)):
                 computer.submit(number, task)
             case (0, float()):
                 pass
+            case (0, Ending() as ending):
+                return ending
             case (0, _):
                 mailbox.beating = False
                 wind_down(computer)
                 mailbox.post(STOPPED_WORK)  # Behind any failure to save.
-            case (_, message):
+            case (_, message) if not has_stopped:
                 mailbox.send(0, message)
-                if message == STOPPED_WORK:
-                    return
+                has_stopped = message == STOPPED_WORK
 
 
 def wind_down(computer: Computer) -> None:

@@ -6,15 +6,25 @@ import shlex
 import signal
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from ...engine.runtime.endings import DONE, STOP_SIGNALS, Ending
-from ...engine.runtime.launch import LAUNCHED, find_mpiexec, launch, launcher_rank, launcher_size
-from ..runs.process import limit_threads, tune_rank
+from ...engine.runtime.launch import (
+    LAUNCHED,
+    fail_before_mpi,
+    find_mpiexec,
+    ignore_the_launcher,
+    launch,
+    launcher_size,
+)
+from ...engine.runtime.process import limit_threads, tune_rank
+from ...engine.runtime.progress import position
 from . import commands
-from .arguments import parser
+from .arguments import parser, works_alone
 
 if TYPE_CHECKING:
     from ...engine.runtime.runner import Pool
@@ -23,6 +33,9 @@ if TYPE_CHECKING:
 def main() -> int:
     """Run the command in `sys.argv`, and return its exit code."""
     limit_threads()
+    # Known even if the rest cannot be parsed: a task of a farm must not take the others with it.
+    if works_alone(sys.argv[1:]):
+        ignore_the_launcher()
     try:
         grammar = parser()
         arguments = grammar.parse_args()
@@ -39,10 +52,7 @@ def main() -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
-        if launcher_rank() != 0:
-            return DONE  # All ranks fail alike here, and the root speaks for them.
-        ending = Ending.of(error)
-        ending.show()
+        fail_before_mpi(ending := Ending.of(error))
         return ending.code
     return DONE
 
@@ -53,6 +63,9 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
         ranks = 2
     if (ranks or 1) > 1 and LAUNCHED not in os.environ:
         launch(ranks, "skerry.jobs", sys.argv[1:])
+    with suppress(OSError, AttributeError, TypeError):
+        if os.path.samestat(arguments.out.stat(), os.fstat(1)):
+            sys.stdout = sys.stderr  # Keeps messages out of what is written to /dev/stdout.
     tune_rank()
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # Until the rank can act on them.
     from ...engine.runtime.ranks import run_on_ranks
@@ -63,7 +76,10 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
 
     run_on_ranks(
         job,
-        when_stopped=_how_to_carry_on(arguments),
+        when_stopped=partial(_how_to_carry_on, arguments),
+        starts_a_run=arguments.command == "run",
+        # Hosts may know one working directory by different paths.
+        spellings=(repr(arguments), repr((sys.argv[1:], Path().stat().st_ino))),
         stop_after=getattr(arguments, "stop_after", None),
     )
 
@@ -71,5 +87,7 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
 def _how_to_carry_on(arguments: Namespace) -> str:
     if arguments.command not in ("run", "resume") or getattr(arguments, "dry_run", False):
         return "Stopped."
+    if arguments.command == "run" and not position.has_a_run:
+        return "Stopped before the run had begun. Give the same command again, with more time."
     run = arguments.run if arguments.command == "resume" else arguments.out
     return f"Stopped with a checkpoint. Carry on with: skerry resume {shlex.quote(str(run))}"

@@ -84,7 +84,7 @@ def parser() -> argparse.ArgumentParser:
     add("--time", default="01:00:00", help="each attempt's limit, as SLURM reads it (default 1 h)")
     add("--partition", help="the partition")
     add("--account", help="the account to charge")
-    add("--launcher", default="srun", help="srun (default), mpiexec, mpirun, or a whole command")
+    add("--launcher", help="srun (the default but for Intel MPI), mpiexec, mpirun, or a command")
     add("--setup", action="append", default=[], metavar="LINE", help="a shell line to run first")
     add("--warning", type=_positive(int), default=30, metavar="SECONDS",
         help="how long before the limit to checkpoint (default 30)")  # fmt: skip
@@ -98,6 +98,15 @@ def parser() -> argparse.ArgumentParser:
     add = command("fetch", "download an ESM-2 model, for compute nodes with no network")
     add("model", nargs="?", help="its name (default: the one that contacts-esm uses)")
     return top
+
+
+def works_alone(words: list[str]) -> bool:
+    """Tell whether a command line, even a faulty one, is for a process that joins no ranks."""
+    without_ranks = not words or words[0] in ("init", "status", "slurm", "fetch")
+    return without_ranks or any(
+        word in ("-n1", "-n=1", "--ranks=1") or (word in ("-n", "--ranks") and after == "1")
+        for word, after in zip(words, [*words[1:], ""], strict=True)
+    )
 
 
 def _job(command: argparse.ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """sbatch scripts for runs that requeue themselves until they are done."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -16,7 +17,7 @@ from ...common.names import file_name
 from ...common.outputs import Outputs
 from ...engine.runtime.folder import RunFolder
 from ...engine.runtime.launch import find_mpiexec
-from ...engine.runtime.mailbox import mpi_library
+from ...engine.runtime.mpi_start import mpi_library
 from ..runs.plan import JobSource, Plan, read_job
 
 _FORMS = {
@@ -25,6 +26,10 @@ _FORMS = {
     "partition": (r"[\w.,+@-]+", "a name"),
     "account": (r"[\w.:/+@-]+", "a name"),
 }
+# What a job that submits another must not hand down to it: its own shape, binding and ranks.
+_OF_A_JOB = re.compile(
+    r"PMIX?_(?!MCA)|(SLURM|SRUN)_(MEM|CPU|NTASKS|NPROCS|STEP|PTY|TRES|GPUS|DISTRIBUTION|PROCID)"
+)
 _SRUN_PLUGINS = {"MPICH": " --mpi=pmi2", "Open MPI": " --mpi=pmix"}
 
 
@@ -38,7 +43,7 @@ class Allocation:
     time: str
     partition: str | None
     account: str | None
-    launcher: str
+    launcher: str | None
     setup: Sequence[str]
     warning: int
 
@@ -101,7 +106,10 @@ def render(run: Path, allocation: Allocation, python: Path) -> str:
 def submit(script: Path) -> str:
     """Send `script` to SLURM, and return its answer."""
     try:
-        answer = subprocess.run(["sbatch", script], capture_output=True, text=True, check=False)
+        kept = {name: value for name, value in os.environ.items() if not _OF_A_JOB.match(name)}
+        answer = subprocess.run(
+            ["sbatch", script], env=kept, capture_output=True, text=True, check=False
+        )
     except FileNotFoundError:
         raise InputError(
             f"sbatch is not on this machine: submit {script} from a login node"
@@ -111,9 +119,13 @@ def submit(script: Path) -> str:
     return answer.stdout.strip()
 
 
-def _launch_command(launcher: str) -> str:
-    if launcher == "srun":
-        return "srun --kill-on-bad-exit" + _SRUN_PLUGINS.get(mpi_library() or "", "")
+def _launch_command(launcher: str | None) -> str:
+    library = mpi_library() or ""
+    # Intel's mpirun is a shell script that the time warning kills, and srun needs the site's PMI.
+    if library == "Intel MPI" and launcher in (None, "mpirun"):
+        launcher = "mpiexec"
+    if launcher is None or launcher == "srun":
+        return "srun --kill-on-bad-exit" + _SRUN_PLUGINS.get(library, "")
     if launcher in ("mpiexec", "mpirun"):
         # One outside this environment may come from a module that the set-up lines load.
         found = find_mpiexec()

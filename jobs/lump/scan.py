@@ -9,11 +9,11 @@ from ...common.errors import InputError
 from ...common.outputs import Outputs
 from ...engine.runtime import Runner
 from ...engine.runtime.folder import RunFolder
+from ...engine.runtime.process import like_a_rank
 from ...engine.runtime.runner import Pool
 from ..report.cells import rounded
 from ..report.outputs import table_path, write_report, write_tables
 from ..runs.plan import JobSource, read_job
-from ..runs.process import like_a_rank
 from .settings import ScanSettings
 from .timescales import Scan, scan, scan_page, scan_tables
 

@@ -1,6 +1,7 @@
 """The command, as a user meets it."""
 
 import os
+import platform
 import pty
 import resource
 import shutil
@@ -9,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.ranks import SKERRY, needs_mpi, skerry, tables_of
+from support.ranks import SKERRY, finish, needs_mpi, on_ranks, skerry, start, tables_of
 
 from skerry.jobs.demo import DATA
 
@@ -49,6 +50,50 @@ def test_separate_copies_of_rank_0_are_refused(tmp_path):
     )
     assert result.returncode == 2
     assert "4 separate copies of rank 0" in result.stderr
+
+
+def two_programs(first, second, **options):
+    return finish(start([*on_ranks(1, first), ":", "-n", 1, *second], **options), timeout=45)
+
+
+@needs_mpi
+def test_a_rank_that_cannot_load_mpi_ends_the_job_and_names_its_host(tmp_path):
+    command = [*SKERRY, "run", *QUICK, "--out", tmp_path]
+    result = two_programs(command, ["env", "MPI4PY_LIBMPI=absent.so", *command])
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert f"rank 1 on {platform.node()}: no MPI library" in result.stderr
+    assert "absent.so" in result.stderr
+
+
+@needs_mpi
+def test_a_rank_that_never_comes_is_not_waited_for(tmp_path):
+    hurried = os.environ | {"SKERRY_START_SECONDS": "1"}
+    result = two_programs([*SKERRY, "run", *QUICK, "--out", tmp_path], ["true"], env=hurried)
+    assert result.returncode != 0
+    assert "gave up waiting for the other ranks" in result.stderr
+
+
+@needs_mpi
+def test_a_task_farm_is_told_to_work_alone_and_then_each_failure_shows(tmp_path):
+    good = [*SKERRY, "run", *QUICK, "--out", tmp_path / "good"]
+    bad = [*SKERRY, "run", "absent.yaml", "--out", tmp_path / "bad"]
+    result = two_programs(good, bad)
+    assert (result.returncode, result.stderr.count("give it -n 1")) == (2, 1)
+    result = two_programs([*good, "-n", 1], [*bad, "-n", 1])
+    assert (result.returncode, result.stderr.count("cannot read")) == (2, 1)
+    assert tables_of(tmp_path / "good")
+    assert two_programs(["true"], [*SKERRY, "status", tmp_path / "bad"]).returncode == 2
+
+
+def test_a_stop_at_once_leaves_a_run_to_resume_or_says_so(tmp_path):
+    result = skerry("run", *QUICK, "--out", tmp_path, "--stop-after", 0.01)
+    assert result.returncode == 75
+    if "skerry resume" in result.stderr:
+        assert ", stopped" in skerry("status", tmp_path).stdout
+        assert skerry("resume", tmp_path, "--no-report").returncode == 0
+    else:  # A machine so busy that the job file was not read in three seconds.
+        assert skerry("run", *QUICK, "--out", tmp_path).returncode == 0
+    assert tables_of(tmp_path)
 
 
 def test_it_runs_with_no_mpi_and_no_writable_home(tmp_path):

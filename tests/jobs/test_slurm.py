@@ -1,10 +1,12 @@
 import os
+import pty
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
-from support.ranks import skerry, tables_of, wait_until
+from support.ranks import SKERRY, skerry, tables_of, wait_until
 
 from skerry.common.errors import InputError
 from skerry.engine.runtime.folder import RunFolder
@@ -81,6 +83,13 @@ def test_the_example_script_is_current():
     assert (Path(__file__).parents[2] / "scripts" / "example.sbatch").read_text() == script
 
 
+@pytest.mark.parametrize("launcher", [None, "mpirun"])
+def test_intel_mpi_gets_its_mpiexec(monkeypatch, launcher):
+    monkeypatch.setattr("skerry.jobs.cli.slurm.mpi_library", lambda: "Intel MPI")
+    script = render(Path("/run"), allocation(launcher=launcher), Path("python"))
+    assert 'mpiexec -n "$SLURM_NTASKS" python' in script
+
+
 def slurm(*command):
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
@@ -123,3 +132,34 @@ def test_a_cancelled_job_checkpoints_and_stays_cancelled(tmp_path, launcher):
     wait_until(lambda: not slurm("squeue", "-h", "-j", job))
     assert "JobState=CANCELLED" in slurm("scontrol", "show", "job", job)
     assert RunFolder(tmp_path).status()["state"] == "stopped"
+
+
+SMALL = ["--set", "methods=pcca", "--set", "bootstraps=2"]
+
+
+@needs_slurm
+def test_a_job_with_its_own_memory_and_cores_can_submit_one(tmp_path):
+    command = [*SKERRY, "slurm", JOB, "--out", tmp_path / "run", "--tasks", 2, "--submit", *SMALL]
+    outer = ["sbatch", "--mem=1G", "-c", "3", "-o", tmp_path / "log", "--wait", "--wrap"]
+    subprocess.run([*outer, shlex.join(map(str, command))], check=True)
+    job = re.search(r"Submitted batch job (\d+)", (tmp_path / "log").read_text())[1]
+    wait_until(lambda: not slurm("squeue", "-h", "-j", job))
+    assert "on 2 ranks" in skerry("status", tmp_path / "run").stdout
+    assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", job)
+
+
+@needs_slurm
+@pytest.mark.parametrize("plugin", ["none", "pmi2"])
+def test_an_interactive_shell_is_no_launcher(tmp_path, plugin):
+    run = shlex.join(map(str, [*SKERRY, "run", JOB, *SMALL, "--no-report", "--out"]))
+    script = f"{run} plain; {run} own -n 2; srun --overlap --mpi=pmi2 -n 2 {run} step; true"
+    screen, terminal = pty.openpty()
+    ends = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
+    shell = ["srun", "-n", "2", f"--mpi={plugin}", "--pty", "bash", "-c", f"({script}) > log 2>&1"]
+    shell[-1] = f"[ $SLURM_PROCID = 0 ] || exit 0; {shell[-1]}"
+    subprocess.run(shell, cwd=tmp_path, timeout=120, check=True, **ends)
+    os.close(terminal)
+    os.close(screen)
+    for name, ranks in {"plain": 1, "own": 2, "step": 2}.items():
+        status = RunFolder(tmp_path / name).status()
+        assert (status["state"], status["ranks"]) == ("done", ranks), (tmp_path / "log").read_text()
