@@ -1,4 +1,4 @@
-"""Contact accuracy and CPU time beside LightGBM, ESM-2's own head and plain direct couplings.
+"""Contact accuracy and CPU time beside LightGBM, ESM-2 150M's head and plain direct couplings.
 
     python benchmarks/contact_accuracy.py DATA [default] [esm] [shipped] [--esm-cache DIR]
 
@@ -17,23 +17,23 @@ import numpy as np
 from timing import print_header, print_row
 
 from skerry.common.tables import read_table
+from skerry.contacts.datasets.catalogue import locate
 from skerry.contacts.scoring import CASP_RANGES, TOP_L, Counts, count_hits, rank
 from skerry.engine.boosting import Boosting
 from skerry.engine.boosting.training import train
 from skerry.engine.driver import Held, InMemory
 from skerry.engine.runtime import Runner
-from skerry.jobs.contacts.catalogue import locate
 from skerry.jobs.contacts.job import prepare
 from skerry.jobs.contacts.predictor import load_predictor
 from skerry.jobs.contacts.proteins import read_batch
-from skerry.jobs.contacts.settings import ContactSettings, Sources
+from skerry.jobs.contacts.settings import ContactSettings
 
 CUTS = [*TOP_L, *CASP_RANGES]
 LIGHTGBM = {
     "objective": "binary", "num_leaves": 63, "max_bin": 31, "learning_rate": 0.08,
     "feature_fraction": 0.3, "num_threads": 1, "verbose": -1, "force_col_wise": True,
 }  # fmt: skip
-PLAIN_COLUMNS = {"coupling": "direct couplings", "esm logit": "ESM-2's head"}
+PLAIN_COLUMNS = {"coupling": "direct couplings", "esm logit": "ESM-2 150M's head"}
 
 
 class Contest:
@@ -140,9 +140,9 @@ def unseen_chains(folder):
     """Read a test set, less the chains to which its index gives a training homolog."""
     index = read_table(folder / "index.tsv")
     homologs = dict(zip(index.column("id"), index.column("train_homologs"), strict=True))
-    sources = Sources(structures=folder / "structures", alignments=folder / "alignments")
-    files = [one for one in locate(sources, folder / "test.txt") if homologs[one.name] == "0"]
-    return read_batch(files, "CB", training=False, with_esm=False)
+    listed = locate(folder / "test.txt", folder / "structures", folder / "alignments")
+    files = [one for one in listed if homologs[one.name] == "0"]
+    return read_batch(files, "CB", training=False, with_esm=False, accept=())
 
 
 def shipped(folder, esm_cache):

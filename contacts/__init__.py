@@ -10,8 +10,10 @@ conformation, traits
     Secondary structure and burial: measured on training chains, and predicted from a profile.
 features
     Named features of residue pairs.
-homology
-    Related chains, for honest validation splits.
+homology, datasets
+    Related chains, and sets of chains to train and test on.
 scoring, rr
     Top-L scores, and CASP's RR files.
+files
+    What the readers share.
 """

@@ -6,12 +6,14 @@ from typing import Literal
 import numpy as np
 
 from ..common.errors import InputError
+from .files.checks import Accept, advice, checked
 from .residues import MIN_SEPARATION, Flags, Floats, Indices
-from .structures import CA, CB, C, N, Structure, count_identical, match_residues
+from .structures import CA, CB, C, N, Structure
+from .structures.geometry import LONGEST_STEP
+from .structures.matching import count_identical, match_residues
 
 Atom = Literal["CA", "CB"]
 CONTACT_DISTANCE = 8.0
-_LONGEST_STEP = 4.3  # Between consecutive C-alpha atoms of an unbroken backbone.
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,29 @@ def squared_distances(points: Floats, others: Floats | None = None) -> Floats:
 def chain_breaks(structure: Structure) -> Indices:
     """Return the residues that are not bonded to the one before them."""
     steps = np.linalg.norm(np.diff(structure.named_atoms[:, CA], axis=0), axis=1)
-    return np.flatnonzero(steps > _LONGEST_STEP) + 1
+    return np.flatnonzero(steps > LONGEST_STEP) + 1
 
 
-def map_structure(structure: Structure, query: str, atom: Atom = "CB") -> Truth:
-    """Align a structure's residues to `query`; the rest of the query counts as unresolved."""
+def map_structure(
+    structure: Structure, query: str, atom: Atom = "CB", *, accept: Accept = ()
+) -> Truth:
+    """Align a structure's residues to a query. The rest of the query counts as unresolved.
+
+    Parameters
+    ----------
+    structure : Structure
+        A chain from `read_structure`.
+    query : str
+        The sequence whose positions the result follows.
+    atom : {"CB", "CA"}, default="CB"
+        The atom that defines a contact. With CB, glycine has its C-alpha.
+    accept : collection of str, optional
+        With ``low-identity``, a chain that is under 80% identical to the query is taken too.
+
+    Returns
+    -------
+    Truth
+    """
     breaks = chain_breaks(structure)
     residues = match_residues(query, structure.sequence, breaks)
     found = residues >= 0
@@ -67,10 +87,13 @@ def map_structure(structure: Structure, query: str, atom: Atom = "CB") -> Truth:
     shorter = min(len(query), len(structure.sequence))
     # Gaps are cheap, so even unrelated sequences match in scattered pieces.
     pieces = np.count_nonzero((np.diff(residues[found]) > 1) | (np.diff(np.flatnonzero(found)) > 1))
-    if identical < max(0.8 * found.sum(), 0.3 * shorter) or pieces > len(breaks) + 2 + shorter / 25:
+    unlike = identical < max(0.8 * found.sum(), 0.3 * shorter)
+    scattered = pieces > len(breaks) + 2 + shorter / 25
+    if (unlike or scattered) and "low-identity" not in checked(accept):
         raise InputError(
             f"chain {structure.chain} of the structure is not the query's protein: it starts "
-            f"{structure.sequence[:15]} and the query {query[:15]}"
+            f"{structure.sequence[:15]} and the query {query[:15]}. If it is a close relative "
+            f"that should stand for the query, {advice('low-identity')}"
         )
     labels = [
         f"{structure.numbers[at]}{structure.insertion_codes[at]}".strip() if at >= 0 else ""

@@ -28,6 +28,7 @@ _PREDICT_FLAGS = {
     "read_as": "--as",
     "structures": "--structure",
     "matrices": "--matrix",
+    "accept": "--accept",
     "no_pictures": "--no-pictures",
     "treatment": "--treatment",
     "method": "--method",
@@ -89,6 +90,7 @@ class Request:
     read_as: str | None = None  # alignment or sequences
     structures: Path | None = None  # a file, or a folder of ID.pdb and the like
     matrices: Mapping[str, Path] = field(default_factory=dict)
+    accept: Collection[str] = ()  # checks of protein files to overrule
     no_pictures: bool = False
     treatment: str | None = None
     method: str | None = None  # the lumping to apply

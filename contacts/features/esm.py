@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..attention import HEAD_PARTS
 from ..language_model import LanguageModel
+from ..language_model.attention import HEAD_PARTS
 from ..query import Query
 from ..residues import MIN_SEPARATION, Floats, Indices
 from .neighbourhoods import Neighbourhoods, Standings

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ...common.errors import InputError
+from ...contacts.files.checks import EXEMPTIONS
 from ..contract import JOB_NAMES
 
 
@@ -73,6 +74,8 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--matrix", action="append", default=[], metavar="NAME=PATH", help="your own L x L matrices"
     )
+    add("--accept", action="append", default=[], choices=EXEMPTIONS, metavar="WORD",
+        help="overrule a check of protein files, as its message advises")  # fmt: skip
     add("--no-pictures", action="store_true", help="write the RR files alone, in half the time")
     add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")

@@ -78,6 +78,7 @@ def predict(arguments: Namespace, pool: Pool) -> None:
         read_as=arguments.read_as,
         structures=arguments.structure,
         matrices=matrices,
+        accept=arguments.accept,
         no_pictures=arguments.no_pictures,
         treatment=arguments.treatment,
         method=arguments.method,
@@ -112,6 +113,6 @@ def timescales(arguments: Namespace, pool: Pool) -> None:
 
 
 def fetch(arguments: Namespace) -> None:
-    from ...contacts import esm_files
+    from ...contacts.files import esm_weights
 
-    print("The model is in", esm_files.fetch(arguments.model or esm_files.DEFAULT_MODEL))
+    print("The model is in", esm_weights.fetch(arguments.model or esm_weights.DEFAULT_MODEL))

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from ...common.seeds import stream
+from ...contacts.datasets.proteins import Protein, read_matrices
+from ...contacts.features.recipe import Recipe
 from ...contacts.residues import Floats
 from ...contacts.scoring import Cut, Ranking, count_hits, rank
 from ...engine.circuits import Committee
 from ...engine.circuits.scores import Tally, tally
 from ...engine.circuits.trained import Trained
 from ...engine.runtime import Runner, Stored
-from .predictor import Recipe, column_order, contact_scores
-from .proteins import Chains, Member, Protein, read_matrices
+from .predictor import column_order, contact_scores
+from .proteins import Chains, Member
 from .results import ScoredChain, Scorer
 
 _PAIRS_A_TASK = 20_000

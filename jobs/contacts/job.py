@@ -4,22 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...contacts.datasets.catalogue import ChainFiles, locate, read_classes
+from ...contacts.datasets.proteins import Protein, check_split, read_matrices
+from ...contacts.datasets.relatives import Relatives, relatives_among
 from ...contacts.features import FeatureSet
+from ...contacts.features.recipe import Recipe
+from ...contacts.files.checks import Accept
 from ...contacts.language_model import LanguageModel
 from ...contacts.scoring import ALL_GUESSES, CASP_RANGES, PAPER_RANGES, TOP_L
 from ...engine.circuits.examples import Schema
 from ...engine.runtime import Runner
 from ..circuits.training import train
 from ..contract import Job
-from .catalogue import ChainFiles, locate, read_classes
 from .evaluation import Entrants, score_sets
 from .page import page
 from .predict import predict
-from .predictor import CLASSES, Recipe
-from .proteins import Chains, Protein, check_split, read_batch, read_chains, read_matrices
-from .relatives import Relatives, find_relatives, relatives_among
+from .predictor import CLASSES
+from .proteins import Chains, read_batch, read_chains
+from .relatives import find_relatives
 from .results import ContactResults, ScoredSet
-from .settings import ContactSettings
+from .settings import ContactSettings, Sources
 from .tables import tables
 from .training_rows import PairShard, fit_trait_networks, make_shards
 
@@ -44,7 +48,7 @@ def inputs(settings: ContactSettings) -> list[Path]:
         paths += sorted(path for path in folder.glob("*") if path.is_file())
     for sources, ids in [(data, data.train), *data.tests().values()]:
         paths += [ids, *filter(None, [sources.classes])]
-        paths += [path for chain in locate(sources, ids) for path in chain.paths()]
+        paths += [path for chain in _locate(sources, ids, data.accept) for path in chain.paths()]
     return paths
 
 
@@ -55,7 +59,8 @@ def check(settings: ContactSettings) -> list[str]:
     _classes(settings, test_files)
 
     def read(files: list[ChainFiles]) -> list[Protein]:
-        proteins = read_batch(files, settings.contact_atom, False, "esm" in settings.groups)
+        with_esm = "esm" in settings.groups
+        proteins = read_batch(files, settings.contact_atom, False, with_esm, settings.data.accept)
         for chain, protein in zip(files, proteins, strict=True):
             read_matrices(chain.matrices, protein.query.length)
         return proteins
@@ -70,7 +75,9 @@ def prepare(settings: ContactSettings, runner: Runner) -> Prepared:
     features, seed = _features(settings), settings.seed
     schema = Schema(features.names(), CLASSES)
     atom, with_esm = settings.contact_atom, "esm" in settings.groups
-    training, tests = read_chains(runner, *_locate_all(settings), atom, with_esm)
+    training, tests = read_chains(
+        runner, *_locate_all(settings), atom, with_esm, settings.data.accept
+    )
     loaded = training.load(), {name: chains.load() for name, chains in tests.items()}
     check_split(*loaded)
     for line in _describe(*loaded, len(schema.features)):
@@ -124,9 +131,14 @@ def _features(settings: ContactSettings) -> FeatureSet:
     return FeatureSet(settings.groups, sorted(settings.data.matrices), model)
 
 
+def _locate(sources: Sources, ids: Path, accept: Accept) -> list[ChainFiles]:
+    return locate(ids, sources.structures, sources.alignments, sources.matrices, accept)
+
+
 def _locate_all(settings: ContactSettings) -> tuple[list[ChainFiles], dict[str, list[ChainFiles]]]:
     data = settings.data
-    return locate(data, data.train), {name: locate(*where) for name, where in data.tests().items()}
+    tests = {name: _locate(where, ids, data.accept) for name, (where, ids) in data.tests().items()}
+    return _locate(data, data.train, data.accept), tests
 
 
 def _classes(settings: ContactSettings, tests: dict[str, list[ChainFiles]]) -> dict[str, list[str]]:
@@ -162,5 +174,5 @@ JOB = Job(
     tables=tables,
     page=page,
     predict=predict,
-    predict_options={"read_as", "structures", "matrices", "no_pictures", "treatment"},
+    predict_options={"read_as", "structures", "matrices", "no_pictures", "treatment", "accept"},
 )

@@ -14,6 +14,7 @@ from ...contacts.alignments import (
     Alignment,
     read_alignment,
 )
+from ...contacts.datasets.proteins import chain_note, place_structure, read_matrices
 from ...contacts.residues import Floats
 from ...contacts.rr import write_rr
 from ...contacts.scoring import CASP_RANGES, TOP_L, Counts, count_hits, rank
@@ -25,7 +26,6 @@ from ..report.cells import save_csv
 from ..report.figures import draw
 from .figures import ContactMap, draw_prediction
 from .predictor import Predictor
-from .proteins import chain_note, place_structure, read_matrices
 from .tables import Row, as_columns, measures
 from .targets import Target, file_stem, find_targets
 
@@ -65,14 +65,18 @@ def predict(request: Request, runner: Runner) -> list[str]:
 def predict_one(request: Request, target: Target) -> tuple[list[str], list[Row]]:
     """Write one protein's files; return lines for the terminal, and its rows of scores."""
     predictor, treatment, out = _load(request.model), request.treatment, request.out
-    query = read_alignment(target.source) if isinstance(target.source, Path) else target.source
+    query = (
+        read_alignment(target.source, accept=request.accept)
+        if isinstance(target.source, Path)
+        else target.source
+    )
     length, atom = len(query.sequence), predictor.recipe.atom
     truth = None
     lines: list[str] = []
     if target.structure:
         path = target.structure[0]
-        structure = read_structure(*target.structure, query.sequence)
-        truth = place_structure(structure, path, query.sequence, atom)
+        structure = read_structure(*target.structure, query.sequence, accept=request.accept)
+        truth = place_structure(structure, path, query.sequence, atom, request.accept)
         lines += filter(None, [chain_note(structure, path)])
     scores = predictor.predict(query, read_matrices(target.matrices, length), treatment)
     label = "Contact probability" if predictor.committee(treatment).calibrated else "Share of votes"

@@ -8,12 +8,10 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...contacts.alignments import Alignment
-from ...contacts.features import FeatureSet, PairFeatures
-from ...contacts.language_model import LanguageModel
+from ...contacts.features.recipe import Recipe
 from ...contacts.query import Query
 from ...contacts.residues import Floats
-from ...contacts.traits import TraitNetwork, predict_traits
-from ...contacts.truth import Atom, distant_pairs
+from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
 from ...engine.circuits.trained import committee_named
 from ...engine.runtime import read_record
@@ -21,32 +19,6 @@ from ...engine.runtime.records import verified_label
 from ..runs.stored import model_file
 
 CLASSES = ["apart", "contact"]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a protein becomes a committee's rows, and what the committee's answer means."""
-
-    groups: list[str]
-    matrices: list[str]
-    esm_model: str
-    atom: Atom
-    aligned: bool  # Whether training had alignments; if not, relatives would only mislead.
-    trait_networks: list[TraitNetwork]
-
-    def features(self, esm_cache: Path | None = None) -> FeatureSet:
-        """Return the features to compute."""
-        return FeatureSet(self.groups, self.matrices, LanguageModel(self.esm_model, esm_cache))
-
-    def prepare(
-        self, query: Query, matrices: Mapping[str, Floats], esm_cache: Path | None = None
-    ) -> PairFeatures:
-        """Get a protein ready for scoring."""
-        if not self.aligned and len(query.weights) > 1:
-            alone = Alignment.of_sequence(query.name, query.alignment.sequence)
-            query = Query.of(alone, query.positions)
-        traits = predict_traits(self.trait_networks, query)
-        return PairFeatures(self.features(esm_cache), query, traits, matrices)
 
 
 @dataclass(frozen=True)
@@ -74,7 +46,23 @@ class Predictor:
         matrices: Mapping[str, Floats] | None = None,
         treatment: str | None = None,
     ) -> Floats:
-        """Return the symmetric (length, length) contact scores; NaN for pairs under 6 apart."""
+        """Score every pair of a protein's residues.
+
+        Parameters
+        ----------
+        alignment : Alignment
+            The protein, with or without relatives.
+        matrices : mapping of str to ndarray of shape (length, length), optional
+            Your own scores, if the model was trained with them.
+        treatment : str, optional
+            The treatment whose committee predicts. The default is the main one.
+
+        Returns
+        -------
+        ndarray of float32, shape (length, length)
+            Symmetric contact probabilities, or shares of the votes under ``preset: paper``. Pairs
+            under 6 apart are NaN.
+        """
         committee, query = self.committee(treatment), Query.of(alignment)
         self.check_matrices(matrices or {})
         i, j = distant_pairs(query.positions)
@@ -93,7 +81,23 @@ class Predictor:
 
 
 def load_predictor(model: str | Path) -> Predictor:
-    """Load a shipped model by name, or a finished contacts run by its folder."""
+    """Load a contact predictor.
+
+    Parameters
+    ----------
+    model : str or Path
+        ``contacts``, ``contacts-esm``, or the folder of a finished contacts run.
+
+    Returns
+    -------
+    Predictor
+
+    Examples
+    --------
+    >>> protein = Alignment.of_sequence("hairpin", "MKVTYEIKVHNGKEYTVKVEHK")
+    >>> load_predictor("contacts").predict(protein).shape
+    (22, 22)
+    """
     path = model_file(model)
     if verified_label(path) != "contacts":
         raise InputError(f"{model} is not a contacts run")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...contacts.features.recipe import Recipe
 from ...contacts.residues import Flags, Floats, Indices
 from ...contacts.scoring import Counts, Cut, Reals
 from ...engine.circuits.scores import Tally
 from ...engine.circuits.trained import Trained
-from .predictor import Recipe
 
 
 @dataclass(frozen=True)

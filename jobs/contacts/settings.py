@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ...common.blocks import Block
-from ...contacts.esm_files import DEFAULT_MODEL
+from ...contacts.files.checks import Exemption, checked
+from ...contacts.files.esm_weights import DEFAULT_MODEL
 from ..circuits.settings import CircuitSettings
 from ..settings import InputPath, as_list, job_folder
 
@@ -41,6 +42,15 @@ class Data(Sources):
     train: InputPath = Field(description="Training ids, one a line. 1abc_A is chain A of 1abc.")
     test: InputPath | None = Field(None, description="Test ids, which never steer training.")
     test_sets: dict[str, FurtherSet] = Field({}, description="Further test sets, by name.")
+    accept: Annotated[list[Exemption], BeforeValidator(as_list)] = Field(
+        [], description="Checks of the files' content to overrule, in every set."
+    )
+
+    @field_validator("accept")
+    @classmethod
+    def _consistent(cls, accept: list[Exemption]) -> list[Exemption]:
+        checked(accept)
+        return accept
 
     @model_validator(mode="after")
     def _sets_match(self) -> Self:
@@ -111,6 +121,7 @@ class ContactSettings(CircuitSettings):
 
 
 SETTINGS = ContactSettings
+AS_RELEASED = {"data.accept": ["nucleotide-letters", "odd-geometry", "first-row", "repeated-files"]}
 EXAMPLE = {
     "data": {
         "structures": "structures",

@@ -8,10 +8,10 @@ from typing import Literal
 
 from ...common.errors import InputError
 from ...contacts.alignments import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES, Alignment, read_queries
-from ...contacts.files import split_name
+from ...contacts.datasets.catalogue import Folder
+from ...contacts.files.text import file_identity, split_name
 from ...contacts.structures import STRUCTURE_SUFFIXES
 from ..contract import Request
-from .catalogue import Folder
 
 MAX_PROTEINS = 100_000
 
@@ -70,26 +70,34 @@ def _for_each(
 
 
 def _sources(request: Request) -> Iterator[tuple[str, Alignment | Path]]:
+    for path in _files(request):
+        name, suffix = split_name(path)
+        if suffix in STRUCTURE_SUFFIXES:
+            raise InputError(
+                f"{path} is a structure: give a FASTA or alignment file, and the structure "
+                "with --structure"
+            )
+        if request.read_as == "alignment" or (not request.read_as and suffix in ALIGNMENT_SUFFIXES):
+            yield name, path
+        else:
+            kind: Literal["sequences"] | None = "sequences" if request.read_as else None
+            for query in read_queries(path, kind, accept=request.accept):
+                yield query.name, query if len(query.rows) == 1 or not path.is_file() else path
+
+
+def _files(request: Request) -> list[Path]:
+    """Return the inputs and the protein files in input folders, each file once."""
     known = (*ALIGNMENT_SUFFIXES, *FASTA_SUFFIXES)
+    files: dict[object, Path] = {}
     for given in request.inputs:
         paths = [given]
         if given.is_dir():
             paths = [path for path in sorted(given.iterdir()) if split_name(path)[1] in known]
-        for path in paths:
-            name, suffix = split_name(path)
-            if suffix in STRUCTURE_SUFFIXES:
-                raise InputError(
-                    f"{path} is a structure: give a FASTA or alignment file, and the structure "
-                    "with --structure"
-                )
-            if request.read_as == "alignment" or (
-                not request.read_as and suffix in ALIGNMENT_SUFFIXES
-            ):
-                yield name, path
-            else:
-                kind: Literal["sequences"] | None = "sequences" if request.read_as else None
-                for query in read_queries(path, kind):
-                    yield query.name, query if len(query.rows) == 1 else path
+        for path in sorted(paths, key=Path.is_symlink):
+            files.setdefault(
+                path if "repeated-files" in request.accept else file_identity(path), path
+            )
+    return list(files.values())
 
 
 def file_stem(name: str) -> str:

@@ -7,22 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from ...common.seeds import stream
-from ...contacts.features import FeatureSet, PairFeatures, Sample
-from ...contacts.residues import Flags, Indices
-from ...contacts.traits import TraitNetwork, fit_traits, predict_traits
+from ...contacts.datasets.proteins import Protein, read_matrices
+from ...contacts.datasets.sampling import SampledChain, sample_chain, sampling_rate
+from ...contacts.features import FeatureSet
+from ...contacts.residues import Indices
+from ...contacts.traits import TraitNetwork, fit_traits
 from ...engine.circuits.examples import Examples
 from ...engine.runtime import Runner, Stored
-from .proteins import Chains, Protein, read_matrices
+from .proteins import Chains
 
 _FOLDS = 5
-
-
-@dataclass(frozen=True)
-class SampledChain:
-    """One chain's contacts and a share of its other pairs."""
-
-    sample: Sample
-    contacts: Flags
 
 
 @dataclass(frozen=True)
@@ -76,12 +70,9 @@ def sample_batch(
     """Compute the features of every contact and of a share `rate` of the other pairs."""
     sampled = []
     for protein, paths, network in zip(batch.load(), matrices, networks, strict=True):
-        query, (i, j) = protein.query, protein.truth.pairs()
-        contacts = protein.truth.in_contact(i, j)
-        kept = contacts | (stream(seed, "pairs", query.name).random(len(i)) < rate)
-        traits = predict_traits([network.load()], query)
-        pairs = PairFeatures(features, query, traits, read_matrices(paths, query.length))
-        sampled.append(SampledChain(pairs.sample(i[kept], j[kept]), contacts[kept]))
+        own = read_matrices(paths, protein.query.length)
+        random = stream(seed, "pairs", protein.query.name)
+        sampled.append(sample_chain(protein, own, network.load(), features, rate, random))
     return sampled
 
 
@@ -95,8 +86,7 @@ def make_shards(
     seed: int,
 ) -> list[PairShard]:
     """Sample each training chain's pairs, with traits from the network that has not seen it."""
-    contacts, pairs = np.sum([(p.contacts, p.pairs) for p in train.load()], axis=0).tolist()
-    rate = min(1.0, contacts * (1 / contact_share - 1) / max(pairs - contacts, 1))
+    rate = sampling_rate(train.load(), contact_share)
     count = len(train.batches)
     tasks = {
         str(at): partial(

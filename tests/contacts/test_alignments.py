@@ -5,8 +5,8 @@ import pytest
 from support.proteins import letters, random_sequence, relatives, write_a3m
 
 from skerry.common.errors import InputError
-from skerry.contacts import alignments, files
-from skerry.contacts.alignments import read_alignment, read_queries
+from skerry.contacts.alignments import columns, read_alignment, read_queries
+from skerry.contacts.files import text as files
 
 ROWS = ["MKVLAT", "MRV-AS", "-KILGT"]
 A3M = ">q\nMKVLAT\n>a\nMRVgg-AS\n>b\n-KILGT\n"
@@ -109,7 +109,7 @@ def test_gaps_mean_an_alignment_and_unequal_lengths_separate_proteins(tmp_path):
 
 
 def test_deep_alignments_are_thinned_evenly(tmp_path, monkeypatch):
-    monkeypatch.setattr(alignments, "MAX_ROWS", 10)
+    monkeypatch.setattr(columns, "MAX_ROWS", 10)
     deep = relatives(random_sequence(200), 30, change=0.5, seed=3)
     assert len(np.unique(deep.rows, axis=0)) == 30
     assert (read_alignment(write_a3m(tmp_path / "x.a3m", deep)).rows == deep.rows[::3]).all()

@@ -21,13 +21,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from skerry.common.errors import InputError
 from skerry.contacts.alignments import Alignment
+from skerry.contacts.datasets.catalogue import MAX_CHAINS, Folder, locate, read_ids
 from skerry.contacts.features import FeatureSet, esm
 from skerry.contacts.structures import read_structure
 from skerry.contacts.traits import predict_traits
 from skerry.contacts.truth import map_structure, squared_distances
 from skerry.engine.runtime import Runner
 from skerry.jobs.api import check_job, load_results, predict, run_job
-from skerry.jobs.contacts.catalogue import MAX_CHAINS, Folder, read_ids
 from skerry.jobs.contacts.job import prepare
 from skerry.jobs.contacts.predictor import Predictor, load_predictor
 from skerry.jobs.contacts.settings import ContactSettings
@@ -146,8 +146,8 @@ def test_without_pictures_the_rr_file_is_the_same(run, tmp_path):
     fasta = write_lines(tmp_path / "x.fasta", [">x", sequence_of("2cviA")])
     for name, no_pictures in (("with", False), ("without", True)):
         predict(run, [fasta], tmp_path / name, no_pictures=no_pictures)
-    assert {path.name for path in (tmp_path / "with").iterdir()} == {"x.rr", "x.png"}
-    (only,) = (tmp_path / "without").iterdir()
+    assert {path.name for path in (tmp_path / "with").glob("x*")} == {"x.rr", "x.png"}
+    (only,) = (tmp_path / "without").glob("x*")
     assert only.read_bytes() == (tmp_path / "with" / "x.rr").read_bytes()
 
 
@@ -303,6 +303,38 @@ def test_bad_lists_are_refused_by_a_run_and_a_dry_run(tmp_path, train, test, mes
     for action in (check_job, run_job):
         with pytest.raises(InputError, match=message):
             action(make_job(tmp_path, train, test), tmp_path / "run")
+
+
+def test_a_link_to_a_chain_counts_once(run, tmp_path):
+    job = make_job(tmp_path, [*TRAIN, "soft", "hard"])
+    (tmp_path / "pdb" / "soft.pdb.gz").symlink_to("1lpbA.pdb.gz")
+    (tmp_path / "pdb" / "hard.pdb.gz").hardlink_to(tmp_path / "pdb" / "1mr1D.pdb.gz")
+    lists = tmp_path / "train.txt", tmp_path / "pdb"
+    assert [chain.name for chain in locate(*lists)] == TRAIN
+    assert len(locate(*lists, accept=["repeated-files"])) == len(TRAIN) + 2
+    assert len(prepare(ContactSettings(data=job["data"]), Runner(tmp_path / "a")).train) == 8
+    alignment = run.parent / "msa" / "2cviA.a3m"
+    (tmp_path / "link.a3m").symlink_to(alignment)
+    predict(run, [alignment, tmp_path / "link.a3m", alignment], tmp_path / "out", no_pictures=True)
+    assert [path.name for path in tmp_path.glob("out/*.rr")] == ["2cviA.rr"]
+
+
+def test_following_the_advice_on_nanometres_gives_the_clean_scores(run, tmp_path):
+    job = make_job(tmp_path)
+    (tmp_path / "pdb" / "2cviA.pdb.gz").unlink()
+    lines = [
+        x[:30] + "".join(f"{float(x[at : at + 8]) / 10:8.3f}" for at in (30, 38, 46))
+        for x in pdb_lines("2cviA")
+    ]
+    small = write_lines(tmp_path / "pdb" / "2cviA.pdb", lines)
+    with pytest.raises(InputError, match=r"data\.accept"):
+        check_job(job, tmp_path / "run")
+    check_job(job, tmp_path / "run", {"data.accept": "nanometres"})
+    inputs, options = [run.parent / "msa" / "2cviA.a3m"], {"no_pictures": True}
+    predict(run, inputs, tmp_path / "a", structures=pdb_path("2cviA"), **options)
+    predict(run, inputs, tmp_path / "b", structures=small, accept=["nanometres"], **options)
+    clean, converted = (rows_of(tmp_path / name / "scores.csv")[0] for name in "ab")
+    assert int(converted["contacts"]) == pytest.approx(int(clean["contacts"]), abs=1)
 
 
 def test_one_family_is_refused_by_a_run_and_a_dry_run(tmp_path):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..common.errors import InputError
+from ...common.errors import InputError
 
 DEFAULT_MODEL = "facebook/esm2_t30_150M_UR50D"
 WEIGHT_FILES = "model*.safetensors"

@@ -1,17 +1,17 @@
 """From ids to the files that hold each chain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.errors import InputError
 from ...common.tables import Row, name_key, read_rows, read_table
-from ...contacts.alignments import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES
-from ...contacts.files import split_name
-from ...contacts.matrices import MATRIX_SUFFIXES
-from ...contacts.structures import STRUCTURE_SUFFIXES
-from .settings import Sources
+from ..alignments import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES
+from ..files.checks import Accept
+from ..files.text import file_identity, split_name
+from ..matrices import MATRIX_SUFFIXES
+from ..structures import STRUCTURE_SUFFIXES
 
 MAX_CHAINS = 20_000
 _ID_COLUMNS = ("id", "ids", "protein", "proteins", "pdb", "pdb_id", "pdb id", "target", "name")
@@ -83,26 +83,35 @@ class Folder:
         )
 
 
-def locate(sources: Sources, ids: Path) -> list[ChainFiles]:
-    """Find the files of each chain in an id list."""
-    structures = Folder.of_structures(sources.structures)
-    suffixes = (*ALIGNMENT_SUFFIXES, *FASTA_SUFFIXES)
-    alignments = sources.alignments and Folder(sources.alignments, "alignment", suffixes)
-    matrices = {name: Folder.of_matrices(path) for name, path in sorted(sources.matrices.items())}
-    found: dict[tuple[Path, str | None], ChainFiles] = {}
+def locate(
+    ids: Path,
+    structures: Path,
+    alignments: Path | None = None,
+    matrices: Mapping[str, Path] | None = None,
+    accept: Accept = (),
+) -> list[ChainFiles]:
+    """Find the files of each chain in an id list. Links to the same files count once."""
+    solved = Folder.of_structures(structures)
+    aligned = alignments and Folder(alignments, "alignment", (*ALIGNMENT_SUFFIXES, *FASTA_SUFFIXES))
+    scored = {name: Folder.of_matrices(path) for name, path in sorted((matrices or {}).items())}
+    places: set[object] = set()
+    found: dict[object, ChainFiles] = {}
     for line, name in read_ids(ids):
         try:
-            place = structures.find(name)
-            if place in found:
+            place = solved.find(name)
+            if place in places:
                 raise InputError(f"{name} is listed twice")
-            found[place] = ChainFiles(
+            places.add(place)
+            files = ChainFiles(
                 name,
                 *place,
-                alignments.find(name)[0] if alignments else None,
-                {key: folder.find(name)[0] for key, folder in matrices.items()},
+                aligned.find(name)[0] if aligned else None,
+                {key: folder.find(name)[0] for key, folder in scored.items()},
             )
         except InputError as error:
             raise InputError(f"{ids}, line {line}: {error}") from None
+        content = files.chain, *map(file_identity, files.paths())
+        found.setdefault(name if "repeated-files" in accept else content, files)
     return list(found.values())
 
 

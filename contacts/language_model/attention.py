@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.compiled import kernel
-from .residues import Floats
+from ...common.compiled import kernel
+from ..residues import Floats
 from .transformer import Transformer
 
 HEAD_PARTS = ("early", "middle", "late")

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.errors import InputError
-from ..common.files import written_aside
+from ...common.errors import InputError
+from ...common.files import written_aside
+from ..files.esm_weights import DEFAULT_MODEL, fetch, reading
 from .attention import attention_table
-from .esm_files import DEFAULT_MODEL, fetch, reading
 from .transformer import Config, Transformer
 
 __all__ = ["LanguageModel", "check_length", "fetch"]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..common.errors import InputError
-from ..common.text import reading
+from ...common.errors import InputError
+from ...common.text import reading
 
 MAX_FILE_BYTES = 2**30
 _BLOCK = 2**22
@@ -13,6 +13,14 @@ def split_name(path: Path) -> tuple[str, str]:
     """Return a file's id and lower-case suffix: ``1abc.A3M.gz`` gives ``1abc`` and ``.a3m``."""
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     return plain.stem, plain.suffix.lower()
+
+
+def file_identity(path: Path) -> object:
+    """Return what all the names of one file share, whether they are soft or hard links."""
+    if not path.exists():
+        return path
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def read_bounded(path: Path) -> str:

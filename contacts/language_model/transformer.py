@@ -16,9 +16,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.compiled import kernel
-from .esm_files import WEIGHT_FILES
-from .residues import Floats
+from ...common.compiled import kernel
+from ..files.esm_weights import WEIGHT_FILES
+from ..residues import Floats
 
 # ESM-2 was trained with 12% of its tokens zeroed, and scales the embeddings to match.
 _UNMASKED_SHARE = 0.88

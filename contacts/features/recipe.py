@@ -1,0 +1,52 @@
+"""All that a trained predictor needs to turn a new protein into its features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..language_model import LanguageModel
+from ..query import Query
+from ..residues import Floats
+from ..traits import TraitNetwork, predict_traits
+from ..truth import Atom
+from .feature_set import FeatureSet, PairFeatures
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a protein becomes a committee's rows, and what the committee's answer means."""
+
+    groups: list[str]
+    matrices: list[str]
+    esm_model: str
+    atom: Atom
+    aligned: bool  # Whether training had alignments; if not, relatives would only mislead.
+    trait_networks: list[TraitNetwork]
+
+    def features(self, esm_cache: Path | None = None) -> FeatureSet:
+        """Return the features to compute."""
+        return FeatureSet(self.groups, self.matrices, LanguageModel(self.esm_model, esm_cache))
+
+    def prepare(
+        self, query: Query, matrices: Mapping[str, Floats], esm_cache: Path | None = None
+    ) -> PairFeatures:
+        """Get a protein ready for scoring.
+
+        Parameters
+        ----------
+        query : Query
+            The protein.
+        matrices : mapping of str to ndarray of shape (length, length)
+            Your own scores, under the names that they had in training.
+        esm_cache : Path, optional
+            A folder that keeps ESM-2's attention maps.
+
+        Returns
+        -------
+        PairFeatures
+        """
+        if not self.aligned and len(query.weights) > 1:
+            alone = replace(query.alignment, rows=query.alignment.rows[:1])
+            query = Query.of(alone, query.positions)
+        traits = predict_traits(self.trait_networks, query)
+        return PairFeatures(self.features(esm_cache), query, traits, matrices)

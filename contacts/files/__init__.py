@@ -1,0 +1,1 @@
+"""What the readers of protein files share. Light to import."""
