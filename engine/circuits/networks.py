@@ -54,6 +54,12 @@ class Networks:
             2 * classes, int(self.targets.max(initial=0)) + 1, -int(self.inputs.min(initial=0))
         )
 
+    def gates(self) -> NDArray[np.int64]:
+        """Number the columns' gates in order. Columns with the same inputs are one gate."""
+        numbers: dict[tuple[int, ...], int] = {}
+        wirings = map(tuple, self.inputs.tolist())
+        return np.array([numbers.setdefault(one, len(numbers)) for one in wirings], np.int64)
+
     def columns_of(self, networks: ArrayLike) -> NDArray[np.int64]:
         """Return the columns of these networks, in order."""
         chosen = np.asarray(networks, np.intp)

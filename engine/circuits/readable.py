@@ -64,6 +64,21 @@ def rules(committee: Committee) -> list[Rule]:
     return sorted(dict.fromkeys(found), key=lambda rule: (rule.network, rule.effect))
 
 
+def gate_inputs(committee: Committee, network: int) -> list[list[str]]:
+    """Name the features and states that each live gate of one network reads."""
+    one = committee.networks.take([network])
+    live = one.keep_columns(needed_columns(one, len(committee.classes)))
+    features = committee.encoding.features
+
+    def name(source: int) -> str:
+        return (
+            committee.features[features[source]] if source >= 0 else state_name(committee, ~source)
+        )
+
+    firsts = np.unique(live.gates(), return_index=True)[1]
+    return [list(dict.fromkeys(map(name, inputs))) for inputs in live.inputs[firsts].tolist()]
+
+
 def state_name(committee: Committee, state: int) -> str:
     """Name an output or a hidden state."""
     label, veto = divmod(state, 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,15 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class IslandTables:
+    """How the paper's islands evolved. Each is columns by name, starting with ``island``."""
+
+    statistics: dict[str, NDArray[Any]]  # a row for each census
+    descent: dict[str, NDArray[Any]]  # a row for each recorded ancestor of a champion
+    knockouts: dict[str, NDArray[Any]]  # a row for each part of a champion, as in `Knockouts`
+
+
+@dataclass(frozen=True)
 class Trained:
     """A treatment's committee, and what it reads."""
 
@@ -39,6 +48,25 @@ class Trained:
     stages: list[Stage]  # ending with `committee`; none but for the paper's learner
     usage: Usage
     offered: int  # how many features the learner could choose from
+    islands: IslandTables | None = None  # only for the paper's learner
+
+    @classmethod
+    def pool(cls, name: str, members: Sequence["Trained"], features: Sequence[str]) -> "Trained":
+        """Return one committee of all the `members`, which read some of the `features`."""
+        committee = Committee.pool([member.committee for member in members])
+        position = {feature: index for index, feature in enumerate(features)}
+        places = [[position[feature] for feature in one.committee.features] for one in members]
+        usage = Usage.join([one.usage for one in members], places, len(features))
+        return cls(name, committee, None, [], usage, len(features))
+
+    def ranked_features(self) -> NDArray[np.intp]:
+        """Order the features by the networks wired to them; ties go by effect, then by weight."""
+        committee, usage = self.committee, self.usage
+        weight = np.zeros(len(committee.features))
+        if committee.weights is not None:
+            read = committee.encoding.features[committee.networks.inputs]
+            np.add.at(weight, read, np.abs(committee.weights)[:, None])
+        return np.lexsort((-weight, -usage.effective, -usage.wired))
 
 
 class Treatment(Protocol):

@@ -25,16 +25,26 @@ class Usage:
     effective_features: NDArray[np.int64]
 
     @staticmethod
-    def join(parts: Sequence["Usage"]) -> "Usage":
-        """Return the usage of several committees together, which have the same features."""
-        fields = list(zip(*(vars(part).values() for part in parts), strict=True))
-        return Usage(*np.sum(fields[:2], axis=1), *map(np.concatenate, fields[2:]))
+    def join(
+        parts: Sequence["Usage"], places: Sequence[Sequence[int]] | None = None, features: int = 0
+    ) -> "Usage":
+        """Return the usage of several committees together.
 
-    def among(self, places: Sequence[int], features: int) -> "Usage":
-        """Return this usage with its features at these `places` of a longer list."""
-        wired, effective = np.zeros((2, features), np.int64)
-        wired[list(places)], effective[list(places)] = self.wired, self.effective
-        return replace(self, wired=wired, effective=effective)
+        Unless they have the same features, `places` says where each one's lie among all `features`.
+        """
+        wired, effective = np.zeros((2, features or len(parts[0].wired)), np.int64)
+        for number, part in enumerate(parts):
+            own = slice(None) if places is None else list(places[number])
+            wired[own] += part.wired
+            effective[own] += part.effective
+        return Usage(
+            wired,
+            effective,
+            np.concatenate([part.wired_bits for part in parts]),
+            np.concatenate([part.wired_features for part in parts]),
+            np.concatenate([part.effective_bits for part in parts]),
+            np.concatenate([part.effective_features for part in parts]),
+        )
 
 
 def feature_usage(committee: Committee, examples: Bits | None = None) -> Usage:

@@ -4,7 +4,7 @@ Both are taken at censuses, which thin out as the run grows: every update up to 
 up to 1,000, and so on. They do not depend on the length of the run, so extending it changes none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,13 @@ def next_census(update: float) -> int:
     whole = int(update)
     step: int = 10 ** max(0, len(str(whole)) - 2)
     return whole // step * step + step
+
+
+def by_island(tables: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """Put the islands' tables under one another, behind a column ``island`` that counts from 1."""
+    sizes = [len(next(iter(table.values()))) for table in tables]
+    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    return {"island": np.repeat(np.arange(1, len(tables) + 1), sizes)} | columns
 
 
 @dataclass(frozen=True)
@@ -176,8 +183,11 @@ class Recorder:
         self.marks |= np.arange(first, self._rows) << _GENERATION_BITS
         self._prune_if_due()
 
-    def adopt(self, member: int, line: LineOfDescent) -> None:
-        """Give `member`, an immigrant, the ancestors that it had on other islands."""
+    def adopt(self, member: int, line: LineOfDescent | None) -> None:
+        """Give `member`, an immigrant, the ancestors that it had on other islands, if known."""
+        if line is None:
+            self.marks[member] = 0
+            return
         parents = np.append(0, self._rows + np.arange(len(line.updates) - 1))
         columns = parents, line.updates, line.islands, line.generations, line.lengths, line.fitness
         self._append(np.column_stack(columns), line.genomes.unpacked())

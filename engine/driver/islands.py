@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
 
+from ...common.errors import InputError
 from .migration import Migration
 from .stages import Handle, InMemory, Saved, Stages
 
@@ -28,7 +29,8 @@ class IslandProtocol(Protocol[Result_co]):
     def advance(self, goal: int) -> Iterator[None]:
         """Evolve until update `goal`, and yield whenever a snapshot may be taken.
 
-        An island that does not migrate may stop sooner.
+        An island that does not migrate may stop sooner. One that raises `InputError` must still
+        be whole, because it is saved before the run ends.
         """
 
     def snapshot(self) -> object:
@@ -248,7 +250,12 @@ def _advance(
         wave = arrivals.waves.get(start) if start < stop else None
         if wave:
             island.receive([group.load()[rank] for group, rank in wave])
-        for _ in island.advance(stop):
-            if not wave or island.update > start:  # Else a resume would receive them twice.
-                saved.pause(island.snapshot, island.update / max(goal, 1))
+        try:
+            for _ in island.advance(stop):
+                if not wave or island.update > start:  # Else a resume would receive them twice.
+                    saved.pause(island.snapshot, island.update / max(goal, 1))
+        except InputError:
+            if not wave or island.update > start:
+                saved.save(island.snapshot())
+            raise
     return cast(IslandProtocol[Result], island)

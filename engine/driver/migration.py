@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import Field
 
 from ...common.blocks import Block
-from ...common.seeds import stream
 
 MAX_MIGRATIONS = 1000  # Each leaves its migrants on the disk.
 
@@ -38,6 +37,8 @@ class Migration(Block):
         On a ring they are its neighbour's best. Fully connected, they are a random choice among
         all the other islands' best, so that the islands do not all receive the same members.
         """
+        from ...common.seeds import stream  # Reading a job file need not load numpy.
+
         count = self.count
         if self.topology == "ring":
             return [((island - 1) % islands, rank) for rank in range(count)]

@@ -4,6 +4,8 @@ Only the settings are imported here, so that reading a job file does not load nu
 
 evolve.evolve_committee
     Evolves a committee on a table in memory.
+training.train
+    Trains several treatments in stages, in memory or over ranks.
 island.Island
     One population, which can be advanced, saved, restored and visited by migrants.
 """

@@ -1,17 +1,13 @@
 """The whole method in one process, for a table that fits in memory."""
 
-from collections import deque
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ...common.seeds import stream
-from ..circuits import Committee, Networks
-from ..circuits.binning import Ranges, binned_encoding
-from .island import Island, IslandState
-from .migration import migration_updates, routes
-from .samples import Batch, TrainingSet
+from ..circuits import Committee
+from ..circuits.examples import Examples, Schema
+from ..driver import Held, InMemory, evolve_islands
 from .settings import Evolution
+from .training import archipelago, island_factories
 
 
 def evolve_committee(
@@ -25,30 +21,29 @@ def evolve_committee(
 ) -> Committee:
     """Evolve the islands one after another, and return the committee of their champions.
 
-    `values` has shape (rows, features), and `labels` are indices into `classes`. A feature named
-    in `categories` holds indices into its levels.
-    """
-    table, categories = np.asarray(values, np.float32), categories or {}
-    encoding = binned_encoding(evolution.encoding, Ranges.of(table), features, categories)
-    rng = stream(seed, "shuffle", 0)
-    batch = Batch.encode(table, np.asarray(labels), len(classes), encoding, rng)
-    training = TrainingSet([batch], np.arange(len(encoding)))
+    Parameters
+    ----------
+    values : array_like, shape (rows, features)
+        The training table. NaN is a missing value.
+    labels : array_like of int, shape (rows,)
+        Each row's class, as an index into `classes`.
+    features, classes : list of str
+        The names of the columns and of the classes.
+    evolution : Evolution
+        The keys of a job file's ``evolution`` block.
+    seed : int
+        Fixes every random choice.
+    categories : dict of str to list of str, optional
+        The levels of each categorical feature. Its column holds indices into them.
 
-    states: dict[int, IslandState] = {}
-    arrived: list[list[NDArray[np.uint16]]] = []
-    champions = []
-    for goal in [*migration_updates(evolution), evolution.updates]:
-        leaving = []
-        for index in range(evolution.islands):
-            island = Island(evolution, training, seed, index, states.pop(index, None))
-            if island.update:
-                route = routes(evolution, seed, island.update, index)
-                island.receive([arrived[source][rank] for source, rank in route])
-            deque(island.advance(goal), maxlen=0)
-            if goal == evolution.updates:
-                champions.append(island.chronicle().champions[-1])
-            else:
-                states[index] = island.snapshot()
-                leaving.append(island.emigrants().sites())
-        arrived = leaving
-    return Committee(Networks.join(champions), encoding, features, classes, categories).compact()
+    Returns
+    -------
+    Committee
+        One network from each island.
+    """
+    table, schema = np.asarray(values, np.float32), Schema(features, classes, categories or {})
+    rows = len(table)
+    shard = Held(Examples(table, np.asarray(labels), np.ones(rows, np.float32), np.arange(rows)))
+    (factory,) = island_factories(InMemory(), {"main": evolution}, [shard], schema, seed).values()
+    (islands,) = evolve_islands(InMemory(), {"main": archipelago(factory, evolution)}).values()
+    return factory.committee([island.load().champion for island in islands], schema).compact()

@@ -1,24 +1,36 @@
 """One island: a population evolving through stages of fresh examples."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...common.seeds import stream
 from ..circuits import Networks
+from ..driver.history import (
+    Census,
+    LineOfDescent,
+    PopulationStatistics,
+    Recorder,
+    Records,
+    next_census,
+)
+from .diversity import diversity
 from .fitness import FITNESS_NAMES
 from .genomes import GenomeLayout, Genomes
+from .knockouts import Knockouts, knock_out
 from .mutation import Rates
 from .population import FREE_FRAMES, decode, extract, make_room, populate
-from .samples import TrainingSet
+from .samples import StageExamples, TrainingSet
 from .scoring import Evaluator
 from .selection import Standings, breed, score_all
 from .settings import Evolution
 
 _FREE_FRAMES = 1 << 14  # Made at a time: more would leave the cache, fewer need more sweeps.
 _SLICE_WORDS = 1 << 24  # Births times words of examples between pauses.
+_SPARSE_UNTIL = 1000  # Earlier, a census at every note of fitness would slow short runs.
 
 
 @dataclass(frozen=True)
@@ -43,10 +55,60 @@ class IslandState:
     fitness: NDArray[np.float64]
     random: NDArray[np.uint64]
     chronicle: Chronicle
+    records: Records | None = None  # Skerry 0.1.0 kept none.
+
+
+@dataclass(frozen=True)
+class IslandResult:
+    """What an island leaves. `line` and `knockouts` are those of its last champion."""
+
+    chronicle: Chronicle
+    statistics: PopulationStatistics
+    line: LineOfDescent
+    knockouts: Knockouts
+
+    @property
+    def champion(self) -> Networks:
+        """The fittest network at the end."""
+        return self.chronicle.champions[-1]
+
+
+class NetworkMigrant(NamedTuple):
+    """A genome on its way to another island, and its ancestors if they are known."""
+
+    sites: NDArray[np.uint16]
+    line: LineOfDescent | None
+
+
+@dataclass(frozen=True)
+class Emigrants(Genomes):
+    """The genomes that leave an island, best first."""
+
+    lines: list[LineOfDescent] = field(default_factory=list)  # Skerry 0.1.0 kept none.
+
+    def __getitem__(self, rank: int) -> NetworkMigrant:
+        return NetworkMigrant(self.sites()[rank], self.lines[rank] if self.lines else None)
 
 
 class Island:
-    """Island number `index`, new or from a `snapshot`. Its course depends on nothing else."""
+    """One population of networks. Its course depends on the arguments alone.
+
+    Parameters
+    ----------
+    evolution : Evolution
+        The population's size, and how it breeds.
+    training : TrainingSet
+        The encoded rows, from which each stage draws its examples.
+    seed, index : int
+        The run's seed and the island's number, from 0. Together they fix every random choice.
+    state : IslandState, optional
+        A `snapshot` to carry on from. Left out, the island starts from random genomes.
+
+    Attributes
+    ----------
+    update : int
+        How many updates it has had.
+    """
 
     def __init__(
         self,
@@ -68,40 +130,57 @@ class Island:
             state = IslandState(0, genomes, np.zeros(len(genomes)), random, Chronicle([], [], []))
         self.update = state.update
         self._chronicle = state.chronicle.copy()
+        self._recorder = Recorder(index, evolution.population, state.records)
         self._standings = Standings(
             FITNESS_NAMES.index(evolution.fitness),
             evolution.tournament,
             state.fitness.copy(),
             np.zeros((evolution.population + 1, training.classes, 2), np.int64),
             state.random.copy(),
+            self._recorder.marks,
         )
         self._population = populate(state.genomes, self._layout, self._rates.most_frames)
         self._evaluator: Evaluator | None = None
+        self._examples: StageExamples | None = None  # those on which the members were last scored
 
     def advance(self, goal: int) -> Iterator[None]:
         """Evolve until update `goal`. Yields often, whenever a `snapshot` may be taken."""
         stage, births = self._evolution.stage_updates, self._evolution.births
         while self.update < goal:
             evaluator = self._scored()
-            grain = 10 ** max(0, len(str(self.update)) - 2)  # Note fitness at two-digit updates.
+            if self.update == 0:
+                self._recorder.record(self._census())
+            note = next_census(self.update)
             stride = _SLICE_WORDS // (births * max(512, len(evaluator.sample.real))) + 1
             stride = stride // self._evolution.steps**2 + 1
-            marks = (self.update // every * every + every for every in (grain, stage))
-            stop = min(goal, self.update + stride, *marks)
+            stop = min(goal, self.update + stride, note, (self.update // stage + 1) * stage)
             self._breed(evaluator, (stop - self.update) * births)
             self.update = stop
-            if stop % grain == 0 or stop % stage == 0:
+            if stop == note or stop % stage == 0:
                 self._note(self._chronicle, champion=stop % stage == 0)
+            if stop == note and (stop > _SPARSE_UNTIL or len(str(stop).rstrip("0")) == 1):
+                self._recorder.record(self._census())
             if stop % stage == 0:
                 self._evaluator = None
             yield
 
     def snapshot(self) -> IslandState:
+        """Return all that a new `Island` needs to carry on from here."""
         fitness, random = self._standings.fitness.copy(), self._standings.random.copy()
-        return IslandState(self.update, self.genomes(), fitness, random, self._chronicle.copy())
+        past = self._chronicle.copy(), self._recorder.snapshot()
+        return IslandState(self.update, self.genomes(), fitness, random, *past)
+
+    def result(self) -> IslandResult:
+        """Return the champions, statistics, descent and knockouts of a run that ends now."""
+        chronicle, now = self.chronicle(), self._census()
+        best = int(self._standings.fitness.argmax())
+        examples = self._examples or self._draw((self.update - 1) // self._evolution.stage_updates)
+        knockouts = knock_out(self._network(best), examples, self._standings.kind)
+        history = self._recorder.statistics(now), self._recorder.line(best, now)
+        return IslandResult(chronicle, *history, knockouts)
 
     def chronicle(self) -> Chronicle:
-        """Return the record of a run that ends now."""
+        """Return the champions and the best fitness over time, of a run that ends now."""
         past = self._chronicle
         final = past.copy(len(past.updates) - (past.updates[-1] == self.update))
         self._note(final, champion=self.update % self._evolution.stage_updates > 0)
@@ -112,16 +191,19 @@ class Island:
         chosen = np.arange(self._evolution.population) if members is None else members
         return extract(self._population, self._layout, chosen)
 
-    def emigrants(self) -> Genomes:
-        """Return the genomes that a migration copies: the fittest, best first."""
-        count = self._evolution.migration.count if self._evolution.migration else 1
-        return self.genomes(np.argsort(-self._standings.fitness, kind="stable")[:count])
+    def emigrants(self, count: int) -> Emigrants:
+        """Return copies of the `count` fittest members, best first."""
+        best, now = np.argsort(-self._standings.fitness, kind="stable")[:count], self._census()
+        lines = [self._recorder.line(member, now) for member in best.tolist()]
+        return Emigrants(**vars(self.genomes(best)), lines=lines)
 
-    def receive(self, immigrants: list[NDArray[np.uint16]]) -> None:
-        """Let these genomes replace the least fit members."""
+    def receive(self, migrants: list[NetworkMigrant]) -> None:
+        """Let these migrants replace the least fit members."""
         evaluator = self._scored()
-        worst = np.argsort(self._standings.fitness, kind="stable")[: len(immigrants)]
-        genomes = self.genomes().replaced(worst, immigrants)
+        worst = np.argsort(self._standings.fitness, kind="stable")[: len(migrants)]
+        for member, migrant in zip(worst.tolist(), migrants, strict=True):
+            self._recorder.adopt(member, migrant.line)
+        genomes = self.genomes().replaced(worst, [migrant.sites for migrant in migrants])
         self._population = populate(genomes, self._layout, self._rates.most_frames)
         evaluator.cache.tags[:] = 0  # Columns have new tags.
         score_all(self._population, self._layout, evaluator, self._standings)
@@ -129,11 +211,13 @@ class Island:
     def _scored(self) -> Evaluator:
         """Return the evaluator of the stage ahead, with every member scored on it."""
         if self._evaluator is None:
-            stage = self.update // self._evolution.stage_updates
-            sample = self._training.sample(self._evolution.examples, self._seed, self._index, stage)
-            self._evaluator = Evaluator.on(sample, self._layout, self._rates.most_frames)
+            self._examples = self._draw(self.update // self._evolution.stage_updates)
+            self._evaluator = Evaluator.on(self._examples, self._layout, self._rates.most_frames)
             score_all(self._population, self._layout, self._evaluator, self._standings)
         return self._evaluator
+
+    def _draw(self, stage: int) -> StageExamples:
+        return self._training.sample(self._evolution.examples, self._seed, self._index, stage)
 
     def _breed(self, evaluator: Evaluator, births: int) -> None:
         layout, rates = self._layout, self._rates
@@ -148,10 +232,19 @@ class Island:
         chronicle.updates.append(self.update)
         chronicle.best.append(float(self._standings.fitness.max()))
         if champion:
-            population = self._population
-            row = population.rows[self._standings.fitness.argmax()]
-            genome = population.handles[row, : population.lengths[row]]
-            columns = decode(population, self._layout, genome)
-            steps = np.array([self._layout.steps], np.int32)
-            network = Networks(*columns, np.array([0, len(columns.tables)]), steps)
+            network = self._network(int(self._standings.fitness.argmax()))
             chronicle.champions.append(network.renumber(self._training.offered))
+
+    def _network(self, member: int) -> Networks:
+        population = self._population
+        row = population.rows[member]
+        columns = decode(
+            population, self._layout, population.handles[row, : population.lengths[row]]
+        )
+        steps = np.array([self._layout.steps], np.int32)
+        return Networks(*columns, np.array([0, len(columns.tables)]), steps)
+
+    def _census(self) -> Census:
+        population, layout = self._population, self._layout
+        sites = population.lengths[population.rows] * layout.frame_sites
+        return Census(self.update, self._standings.fitness, sites, diversity(population, layout))

@@ -22,6 +22,7 @@ class Standings(NamedTuple):
     fitness: NDArray[np.float64]  # [members]
     counts: NDArray[np.int64]  # [members + 1, classes, 2], by row of the population
     random: NDArray[np.uint64]
+    marks: NDArray[np.int64]  # [members]: their places in the family tree, for a `Recorder`
 
 
 @kernel(_nrt=False)
@@ -66,4 +67,5 @@ def breed(
             fitness = fitness_of(standings.kind, counts[child], evaluator.sample.sizes)
         population.counters[SPARE_ROW] = population.rows[loser]
         population.rows[loser], standings.fitness[loser] = child, fitness
+        standings.marks[loser] = standings.marks[winner] + 1
     return births

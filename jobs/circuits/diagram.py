@@ -41,14 +41,14 @@ class Wiring:
     def of(cls, committee: Committee, network: int) -> Wiring:
         one = committee.take([network])
         networks, classes = one.networks, len(one.classes)
-        gates: dict[tuple[int, ...], int] = {}  # Columns with the same inputs are one gate.
-        writes = set()
-        for column in np.flatnonzero(needed_columns(networks, classes)):
-            gate = gates.setdefault(tuple(networks.inputs[column].tolist()), len(gates))
+        live = needed_columns(networks, classes)
+        gates = networks.keep_columns(live).gates()
+        writes, wires = set(), set()
+        for column, gate in zip(np.flatnonzero(live).tolist(), gates.tolist(), strict=True):
+            wires |= {(source, gate) for source in networks.inputs[column].tolist()}
             state = int(networks.targets[column])
             veto = state % 2 == 1 and state < 2 * classes
             writes.add((gate, state, veto if one.weights is None else one.weights[column] < 0))
-        wires = {(source, gate) for inputs, gate in gates.items() for source in inputs}
         reads = {(int(one.encoding.features[bit]), gate) for bit, gate in wires if bit >= 0}
         recalls = {(~bit, gate) for bit, gate in wires if bit < 0 and networks.steps[0] > 1}
         features = sorted({feature for feature, _ in reads})
@@ -56,7 +56,7 @@ class Wiring:
         return cls(
             [one.features[feature] for feature in features],
             [state_name(one, state) for state in states],
-            len(gates),
+            len(set(gates.tolist())),
             sorted((features.index(feature), gate) for feature, gate in reads),
             sorted((gate, states.index(state), bool(against)) for gate, state, against in writes),
             sorted((states.index(state), gate) for state, gate in recalls),

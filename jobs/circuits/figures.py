@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...engine.circuits.trained import History
 from ..contract import Table
+from ..report.evolution import Band, draw_bands
 from ..report.style import shortened
 
 if TYPE_CHECKING:
@@ -43,12 +44,12 @@ def draw_by_size(panels: Mapping[str, Curves], measure: str, figure: Figure) -> 
 def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
     """Plot the islands' mean learning curve, in a band from the lowest to the highest."""
     axes = figure.subplots()
-    for history, dashes in zip(histories.values(), cycle(_DASHES)):
-        updates, values = history.updates, history.values
-        (line,) = axes.plot(updates, values.mean(axis=0), linestyle=dashes)
-        band = values.min(axis=0), values.max(axis=0)
-        axes.fill_between(updates, *band, color=line.get_color(), alpha=0.12, linewidth=0)
-        axes.set(xlabel="Updates", ylabel=history.label)
+    bands = {
+        name: (one.updates, one.values.mean(axis=0), one.values.min(axis=0), one.values.max(axis=0))
+        for name, one in histories.items()
+    }
+    draw_bands(bands, axes)
+    axes.set(xlabel="Updates", ylabel=next(iter(histories.values())).label)
     if axes.get_xlim()[1] > 1000:
         axes.set_xscale("log")
         late = np.concatenate(
@@ -58,6 +59,15 @@ def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
         axes.set(xlim=(100, None), ylim=(low - 1e-3, high + (high - low) / 20 + 1e-3))
     if len(histories) > 1:
         axes.legend(axes.lines, map(shortened, histories))
+
+
+def draw_knockouts(losses: Mapping[str, Band], figure: Figure) -> None:
+    axes = figure.subplots()
+    draw_bands(losses, axes)
+    axes.set(xlabel="Part that is knocked out, costliest first", ylabel="Fitness lost")
+    axes.locator_params("x", integer=True)
+    if len(losses) > 1:
+        axes.legend(axes.lines, map(shortened, losses))
 
 
 def draw_usage_histogram(

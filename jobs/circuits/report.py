@@ -13,6 +13,7 @@ from ...engine.circuits.trained import Trained
 from ..contract import Listing, Plot, Section, Table
 from . import figures
 from .diagram import Wiring, draw_network
+from .islands import island_sections
 from .tables import (
     TOP_FEATURES,
     reliability_table,
@@ -34,7 +35,7 @@ def circuit_sections(trained: Sequence[Trained], tally: Tally | None) -> list[Se
         caption = "Learning curves: the mean over the islands, and their range."
         plot = Plot("learning", caption, partial(figures.draw_learning, histories))
         sections.append(Section("Training", [plot]))
-    return sections
+    return sections + island_sections(trained)
 
 
 def _scores(trained: Sequence[Trained], tally: Tally) -> Section:

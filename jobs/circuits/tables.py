@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...engine.circuits import rules
 from ...engine.circuits.scores import RELIABILITY_BINS, Tally, entries
 from ...engine.circuits.trained import Trained
 from ..contract import Table
+from ..report.cells import stacked
+from .islands import island_tables
 
 TOP_FEATURES = 12
 
@@ -30,21 +31,11 @@ def circuit_tables(trained: Sequence[Trained], tally: Tally | None) -> dict[str,
         tables["committee_scores"] = scores_table(trained, tally)
         if trained[0].committee.calibrated:
             tables["reliability"] = reliability_table(trained, tally)
-    return tables
-
-
-def ranked_features(trained: Trained) -> NDArray[np.intp]:
-    """Order the features by the networks wired to them; ties go by effect, then by weight."""
-    committee, usage = trained.committee, trained.usage
-    weight = np.zeros(len(committee.features))
-    if committee.weights is not None:
-        read = committee.encoding.features[committee.networks.inputs]
-        np.add.at(weight, read, np.abs(committee.weights)[:, None])
-    return np.lexsort((-weight, -usage.effective, -usage.wired))
+    return tables | island_tables(trained)
 
 
 def usage_table(trained: Trained, most: int | None = None) -> Table:
-    order = ranked_features(trained)[:most]
+    order = trained.ranked_features()[:most]
     return {
         "feature": [trained.committee.features[feature] for feature in order],
         "networks": trained.usage.wired[order],
@@ -133,10 +124,4 @@ def _fitness_table(trained: Sequence[Trained]) -> Table:
 
 
 def _stacked(parts: Iterable[tuple[Trained, Table]]) -> Table:
-    """Put treatments' tables under one another, behind a column of their names."""
-    whole: dict[str, list[Any]] = {"treatment": []}
-    for one, table in parts:
-        whole["treatment"] += [one.name] * len(next(iter(table.values())))
-        for name, column in table.items():
-            whole.setdefault(name, []).extend(column)
-    return whole
+    return stacked({one.name: table for one, table in parts})

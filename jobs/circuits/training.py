@@ -8,7 +8,7 @@ import numpy as np
 
 from ...common.errors import InputError
 from ...engine.boosting.training import train as boost
-from ...engine.circuits import Committee, Usage, feature_usage
+from ...engine.circuits import feature_usage
 from ...engine.circuits.examples import Schema, Shard
 from ...engine.circuits.trained import History, Trained
 from ...engine.islands import Evolution
@@ -28,7 +28,7 @@ def train(
     guests = [_guest(path, schema, settings) for path in settings.pooled_files()]
     learners = settings.learners()
     trained = _learn(runner, learners, shards, schema, settings.seed, None)
-    pooled = [_pool(trained + guests, schema)] if settings.pool else []
+    pooled = [Trained.pool(POOLED, trained + guests, schema.features)] if settings.pool else []
     if settings.rerun:
         source, least = settings.rerun_source, settings.rerun.networks
         usage = trained[list(learners).index(source)].usage
@@ -57,7 +57,7 @@ def _learn(
             history = History(label, boosted.updates, boosted.losses)
             trained.append(Trained(name, committee, history, [], feature_usage(committee), offered))
     if paper := {name: one for name, one in learners.items() if isinstance(one, Evolution)}:
-        from .islands import evolve
+        from ...engine.islands.training import train as evolve
 
         trained += evolve(runner, paper, shards, schema, seed, columns)
     return trained
@@ -82,13 +82,3 @@ def _guest(path: Path, schema: Schema, settings: CircuitSettings) -> Trained:
         if found:
             raise InputError(f"pool.runs: {path.parent} was trained with {problem}")
     return trained[0]
-
-
-def _pool(members: list[Trained], schema: Schema) -> Trained:
-    committee = Committee.pool([member.committee for member in members])
-    position = {name: index for index, name in enumerate(schema.features)}
-    usages = [
-        one.usage.among([position[name] for name in one.committee.features], len(position))
-        for one in members
-    ]
-    return Trained(POOLED, committee, None, [], Usage.join(usages), len(position))

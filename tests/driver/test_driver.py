@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from skerry.common.errors import InputError
 from skerry.common.seeds import stream
 from skerry.engine.driver import Archipelago, InMemory, IslandFactory, Migration, evolve_islands
 from skerry.engine.driver.history import (
@@ -201,3 +202,27 @@ def test_the_family_tree_stays_small():
     records = recorder.snapshot()
     assert len(records.statistics) == 100 + 7 * 90
     assert len(records.ancestors) < 2500  # of 73,000 that were recorded
+
+
+def test_routes():
+    ring, full = Migration(interval=10, count=2), Migration(topology="full", count=2)
+    assert list(ring.updates(30)) == [10, 20]
+    assert ring.routes(4, 1, 10, 0) == [(3, 0), (3, 1)]
+    waves = [full.routes(4, 1, update, 2) for update in range(100)]
+    assert {len(set(wave)) for wave in waves} == {2}
+    assert set().union(*waves) == {(source, rank) for source in (0, 1, 3) for rank in (0, 1)}
+
+
+def test_bad_input_in_mid_run_loses_no_birth(tmp_path, monkeypatch):
+    def failing(index, update, draws=draws):
+        if update == 45:
+            raise InputError("the user's function failed")
+        return draws(index, update)
+
+    group = Archipelago(Drifts(), 2, 60, MIGRATIONS[1])
+    births.clear()
+    with monkeypatch.context() as patch, pytest.raises(InputError):
+        patch.setitem(globals(), "draws", failing)
+        lines(Runner(tmp_path), group)
+    assert lines(Runner(tmp_path), group) == slow_lines(group)
+    assert len(births) == 2 * 60

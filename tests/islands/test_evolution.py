@@ -13,7 +13,6 @@ from skerry.common.errors import InputError
 from skerry.engine.islands import Evolution
 from skerry.engine.islands.evolve import evolve_committee
 from skerry.engine.islands.genomes import GenomeLayout, Genomes
-from skerry.engine.islands.migration import migration_updates, routes
 
 # test_exact.py ties the product to the plain loop, so these tests may examine either.
 
@@ -70,17 +69,6 @@ def test_default_gates_do_not_swamp_a_narrow_table():
 
     assert accuracy(100) < 0.5  # Chance is a third.
     assert accuracy(None) > 0.8
-
-
-def test_routes():
-    ring = Evolution(islands=4, updates=30, migration={"interval": 10, "count": 2})
-    assert list(migration_updates(ring)) == [10, 20]
-    assert not migration_updates(Evolution())
-    assert routes(ring, 1, 10, 0) == [(3, 0), (3, 1)]
-    full = Evolution(islands=4, migration={"topology": "full", "count": 2})
-    waves = [routes(full, 1, update, 2) for update in range(100)]
-    assert {len(set(wave)) for wave in waves} == {2}
-    assert set().union(*waves) == {(source, rank) for source in (0, 1, 3) for rank in (0, 1)}
 
 
 @pytest.mark.parametrize(

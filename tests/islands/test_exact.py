@@ -73,7 +73,7 @@ def test_migrants_and_a_restart_leave_it_exact(update):
         list(island.advance(update))
         plain.advance(update)
     restored = Island(evolution, training, 3, 0, fast[0].snapshot())
-    restored.receive(fast[1].emigrants().sites())
+    restored.receive(list(fast[1].emigrants(3)))
     slow[0].receive(slow[1].fittest(3))
     list(restored.advance(70))
     slow[0].advance(70)

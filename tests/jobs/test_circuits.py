@@ -170,7 +170,7 @@ def test_every_figure_draws_even_for_networks_with_no_wires(study, tmp_path):
     wide = {"gates": 1, "gate_outputs": 1, "encoding": "onehot-256", "updates": 1, "population": 2}
     empty = run(tmp_path, wide)
     assert not empty[0].usage.wired.any()
-    for trained, expected in [(study, 7), (empty, 5)]:
+    for trained, expected in [(study, 10), (empty, 7)]:
         counts = tally(trained, *toy_table(), np.random.default_rng(0))
         for table in circuit_tables(trained, counts).values():
             assert len({len(column) for column in table.values()}) == 1
