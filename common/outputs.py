@@ -108,6 +108,12 @@ class Outputs:
             if not path.is_symlink():  # It stays, to be written through again.
                 path.unlink()
 
+    def discard(self, paths: Iterable[Path]) -> None:
+        """Remove those of `paths` that are as Skerry wrote them, and leave any other."""
+        for path in paths:
+            if path.is_file() and not path.is_symlink() and self._entries_of(path):
+                path.unlink()
+
     def _names(self) -> list[Path]:
         assert self.folder is not None
         return [

@@ -1,4 +1,4 @@
-"""Writing predictions in CASP's RR format."""
+"""Predictions in CASP's RR format."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..common.files import written_aside
 from .alignments import Alignment
-from .residues import Indices
+from .residues import Floats, Indices
 from .truth import Atom
 
 _ATOMS = {"CB": "C-beta (C-alpha for glycine)", "CA": "C-alpha"}
@@ -23,7 +23,23 @@ def write_rr(
     atom: Atom,
     method: str,
 ) -> None:
-    """Write the pairs (i, j), counted from 0, best first. `method` is one line of text."""
+    """Write pairs to an RR file, best first.
+
+    Parameters
+    ----------
+    path : Path
+        The file to write.
+    query : Alignment
+        Gives the target's name and sequence.
+    i, j : ndarray of int, shape (pairs,)
+        Query positions, counted from 0, with i < j.
+    scores : ndarray of float, shape (pairs,)
+        Each pair's probability.
+    atom : {"CB", "CA"}
+        The atom that defines a contact.
+    method : str
+        One line that says how the prediction was made.
+    """
     target = "".join(c if c.isascii() and c.isprintable() and c != " " else "_" for c in query.name)
     head = [
         "PFRMAT RR",
@@ -42,3 +58,18 @@ def write_rr(
             cells = np.stack([i[part] + 1, j[part] + 1, scores[part]], axis=1)
             file.write("%d %d 0 8 %.6f\n" * len(part) % tuple(cells.ravel().tolist()))
         file.write("END\n")
+
+
+def as_written(scores: Floats) -> Floats:
+    """Round scores to the six decimals of an RR file."""
+    return np.round(scores.astype(np.float64), 6).astype(np.float32)
+
+
+def read_rr_scores(path: Path, length: int) -> Floats:
+    """Return the symmetric map of a file from `write_rr`, with NaN for the pairs that it lacks."""
+    scores = np.full((length, length), np.nan, np.float32)
+    if lines := [line for line in path.read_text("ascii").splitlines() if line[0].isdigit()]:
+        cells = np.loadtxt(lines, usecols=(0, 1, 4), ndmin=2)
+        i, j = cells[:, :2].T.astype(np.int64) - 1
+        scores[i, j] = scores[j, i] = cells[:, 2]
+    return scores

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .residues import Flags, Indices
+from .residues import MIN_SEPARATION, Flags, Floats, Indices
+from .truth import Truth
 
 Reals = NDArray[np.float64]
 
@@ -75,7 +76,21 @@ class Counts(NamedTuple):
 
 
 def rank(scores: NDArray[np.floating], called: Flags, random: np.random.Generator) -> Ranking:
-    """Order pairs by falling score, and ties at random."""
+    """Order pairs by falling score, and ties at random.
+
+    Parameters
+    ----------
+    scores : ndarray of float, shape (pairs,)
+        Higher is more likely to be a contact.
+    called : ndarray of bool, shape (pairs,)
+        The pairs that count among "all guesses".
+    random : numpy.random.Generator
+        Breaks the ties.
+
+    Returns
+    -------
+    Ranking
+    """
     shuffled = random.permutation(len(scores))
     order = shuffled[np.argsort(-scores[shuffled], kind="stable")]
     return Ranking(order, called[order])
@@ -84,9 +99,27 @@ def rank(scores: NDArray[np.floating], called: Flags, random: np.random.Generato
 def count_hits(
     ranking: Ranking, separations: Indices, contacts: Flags, length: int, cuts: Sequence[Cut]
 ) -> Reals:
-    """Return one protein's `Counts` as (fields, cuts).
+    """Count one protein's right guesses.
 
     The random baseline takes as many top pairs, or for all guesses tosses a coin for each pair.
+
+    Parameters
+    ----------
+    ranking : Ranking
+        The order of the pairs, from `rank`.
+    separations : ndarray of int, shape (pairs,)
+        How many residues apart each pair is.
+    contacts : ndarray of bool, shape (pairs,)
+        Which pairs truly touch.
+    length : int
+        The L of "top L".
+    cuts : sequence of Cut
+        The ranges and numbers of guesses, such as `TOP_L`.
+
+    Returns
+    -------
+    ndarray of float, shape (5, cuts)
+        The fields of `Counts`.
     """
     ranked_separations, ranked_contacts = separations[ranking.order], contacts[ranking.order]
     pairs_within = np.bincount(separations)
@@ -103,6 +136,25 @@ def count_hits(
             allowed, hits = pairs / 2, ranked_contacts[inside & ranking.called]
         columns.append((len(hits), hits.sum(), true, allowed, allowed * true / max(pairs, 1)))
     return np.array(columns, np.float64).T
+
+
+def score_map(
+    scores: Floats, truth: Truth, cuts: Sequence[Cut], random: np.random.Generator
+) -> tuple[Counts, Indices, Indices]:
+    """Score a (length, length) map on the pairs that a structure resolves.
+
+    Return the counts of each cut, the top L pairs and the true contacts. A pair whose score is NaN
+    is never guessed, so a contact there counts as missed.
+    """
+    pairs = np.stack(truth.pairs(), axis=1)
+    pairs = pairs[pairs[:, 1] - pairs[:, 0] >= MIN_SEPARATION]
+    i, j = pairs.T
+    contacts, length = truth.in_contact(i, j), int(truth.resolved.sum())
+    seen = np.flatnonzero(~np.isnan(values := scores[i, j]))
+    order, called = rank(values[seen], values[seen] > 0.5, random)
+    separations = truth.positions[j] - truth.positions[i]
+    counts = count_hits(Ranking(seen[order], called), separations, contacts, length, cuts)
+    return Counts(*counts), pairs[seen[order[:length]]], pairs[contacts]
 
 
 def _ratio(above: Reals, below: Reals) -> Reals:

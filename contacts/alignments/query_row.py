@@ -9,7 +9,6 @@ from ..files.text import split_name
 from .formats import Record, Records
 
 _NOT_THE_PROTEIN = re.compile(r"(aa|ss|sa)_.*|(.*_)?consensus", re.IGNORECASE)
-_SEARCH_SUFFIXES = (".a3m", ".a2m", ".sto", ".stk", ".stockholm")
 
 
 def query_first(records: Records, path: Path, accept: Accept) -> list[Record]:
@@ -31,8 +30,9 @@ def query_first(records: Records, path: Path, accept: Accept) -> list[Record]:
             )
         rows = rows[1:]
     stem, suffix = split_name(path)
-    # A search puts its query first, and may find it again. Aligners sort rows by likeness.
-    if suffix in _SEARCH_SUFFIXES and "named-row" not in accept:
+    # The search behind an A3M puts its query first, and may find it again.
+    # Aligners sort rows by likeness.
+    if suffix == ".a3m" and "named-row" not in accept:
         return rows
     names = stem.casefold(), "query"
     named = next((at for at, row in enumerate(rows) if row.name.casefold() in names), 0)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...common.files import written_aside
-from ..files.esm_weights import DEFAULT_MODEL, fetch, reading
+from ..files.esm_weights import DEFAULT_MODEL, WEIGHT_FILES, fetch, reading
 from .attention import attention_table
 from .transformer import Config, Transformer
 
-__all__ = ["LanguageModel", "check_length", "fetch"]
+__all__ = ["LanguageModel", "check_length", "fetch", "weights_version"]
 
 MAX_LENGTH = 1022  # What ESM-2 was trained on.
 
@@ -33,10 +33,19 @@ class LanguageModel:
         return config.layers, config.heads
 
     def attention(self, sequence: str) -> NDArray[np.float16]:
-        """Return a row for each pair i < j, in the order of `numpy.triu_indices`.
+        """Return the attention between each pair of residues.
 
-        The columns are every head's symmetrised, product-corrected attention, then what each
-        third of the layers adds to the logit of the model's own contact head, then that logit.
+        Parameters
+        ----------
+        sequence : str
+            Up to 1,022 residues, in upper case.
+
+        Returns
+        -------
+        ndarray of float16, shape (pairs, layers * heads + 4)
+            A row for each pair i < j, in the order of `numpy.triu_indices`. The columns are every
+            head's symmetrised, product-corrected attention in per cent, then what each third of
+            the layers adds to the logit of the model's own contact head, then that logit.
         """
         check_length(len(sequence), "the sequence")
         if self.cache is None:
@@ -58,6 +67,12 @@ def check_length(length: int, what: str) -> None:
         raise InputError(
             f"{what} has {length:,} residues and ESM-2 takes {MAX_LENGTH:,}: split it into domains"
         )
+
+
+def weights_version(name: str) -> str:
+    """Fetch a model, and return text that changes when its weights do."""
+    files = [path.stat() for path in sorted(fetch(name).glob(WEIGHT_FILES))]
+    return repr([(file.st_size, file.st_mtime_ns) for file in files])
 
 
 @functools.lru_cache(maxsize=1)

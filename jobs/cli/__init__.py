@@ -85,6 +85,8 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
 
 
 def _how_to_carry_on(arguments: Namespace) -> str:
+    if arguments.command == "predict":
+        return "Stopped. To carry on, give the same command again."
     if arguments.command not in ("run", "resume") or getattr(arguments, "dry_run", False):
         return "Stopped."
     if arguments.command == "run" and not position.has_a_run:

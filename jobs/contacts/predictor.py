@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ...common.errors import InputError
+from ...contacts import language_model
 from ...contacts.alignments import Alignment
 from ...contacts.features.recipe import Recipe
+from ...contacts.language_model.windows import score_in_windows
 from ...contacts.query import Query
-from ...contacts.residues import Floats
+from ...contacts.residues import GAP, Floats
 from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
 from ...engine.circuits.trained import committee_named
@@ -61,14 +63,39 @@ class Predictor:
         -------
         ndarray of float32, shape (length, length)
             Symmetric contact probabilities, or shares of the votes under ``preset: paper``. Pairs
-            under 6 apart are NaN.
+            under 6 apart are NaN. ESM-2 reads over 1,022 residues in overlapping windows, and the
+            pairs that share no window are NaN too.
         """
-        committee, query = self.committee(treatment), Query.of(alignment)
+        committee, length = self.committee(treatment), len(alignment.sequence)
         self.check_matrices(matrices or {})
+
+        def score(part: slice) -> Floats:
+            rows = np.ascontiguousarray(alignment.rows[:, part])
+            if rows.shape[1] < length:  # Relatives of other domains would pass for depth.
+                rows = rows[(rows != GAP).any(axis=1) | (np.arange(len(rows)) == 0)]
+            query = Query.of(Alignment(alignment.name, alignment.sequence[part], rows))
+            own = {name: matrix[part, part] for name, matrix in (matrices or {}).items()}
+            return self._score(committee, query, own)
+
+        return score_in_windows(score, length, self._window(length))
+
+    def notes(self, name: str, length: int) -> list[str]:
+        """Say so if a protein is read in windows."""
+        if (width := self._window(length)) >= length:
+            return []
+        return [
+            f"{name} has {length:,} residues, so ESM-2 read it in windows of {width:,}. Pairs "
+            f"that share no window are left out; all of them are over {width // 2} apart."
+        ]
+
+    def _window(self, length: int) -> int:
+        return language_model.MAX_LENGTH if "esm" in self.recipe.groups else length
+
+    def _score(self, committee: Committee, query: Query, matrices: Mapping[str, Floats]) -> Floats:
         i, j = distant_pairs(query.positions)
         columns = column_order(committee, self.recipe.features().names())
         scores = np.full((query.length, query.length), np.nan, np.float32)
-        for rows, values in self.recipe.prepare(query, matrices or {}).chunks(i, j):
+        for rows, values in self.recipe.prepare(query, matrices).chunks(i, j):
             totals = committee.totals(values[:, columns])
             scores[i[rows], j[rows]] = scores[j[rows], i[rows]] = contact_scores(committee, totals)
         return scores

@@ -12,7 +12,7 @@ _NO_DATES: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None
 _MOST_RANGE_WITH_MINOR_TICKS = 100  # Beyond it, the decades' own ticks say enough.
 
 
-def draw(plot: Plot, paths: list[Path], outputs: Outputs) -> None:
+def draw(plot: Plot, paths: list[Path], outputs: Outputs, made_from: str = "") -> None:
     """Save `plot` at each path, as the file type of its suffix."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -30,7 +30,7 @@ def draw(plot: Plot, paths: list[Path], outputs: Outputs) -> None:
             figure.set_layout_engine(None)
         for path in paths:
             kind = path.suffix[1:]
-            with outputs.written(path) as aside:
+            with outputs.written(path, made_from) as aside:
                 figure.savefig(aside, format=kind, metadata=_NO_DATES.get(kind))
 
 

@@ -68,7 +68,7 @@ def test_any_form_gives_the_clean_rows(tmp_path, seed):
     name, write = FORMS[seed % len(FORMS)]
     # MAFFT cuts the names in a Clustal file short, so they may repeat.
     rows = [(f"hit{n * (name != 'x.aln')}" if n else "query", x) for n, x in enumerate(padded)]
-    reordered = name.endswith(("afa", "aln", "txt")) and random.random() < 0.5
+    reordered = name != "x.a3m" and random.random() < 0.5
     if reordered:
         rows[:2] = rows[1::-1]
     path = write_lines(tmp_path / name, write(rows, random.integers(10, 60)))
