@@ -19,7 +19,7 @@ def instructions():
 @pytest.mark.parametrize(
     ("triple", "cpu", "logic", "scalar"),
     [
-        ("x86_64-linux-gnu", "znver4", r"vpternlog[dq]\s.*%zmm", r"\s(and|xor)q\s"),
+        ("x86_64-linux-gnu", "skylake-avx512", r"vpternlog[dq]\s.*%zmm", r"\s(and|xor)q\s"),
         ("x86_64-linux-gnu", "haswell", r"vp?(and|xor)(ps)?\s.*%ymm", r"\s(and|xor)q\s"),
         ("aarch64-linux-gnu", "neoverse-n1", r"(bsl|bit|bif|eor)\s+v\d+\.16b", r"\seor\s+x"),
     ],
