@@ -6,11 +6,15 @@ python benchmarks/scaling.py DATA [JOB...]
 import argparse
 import heapq
 import json
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import yaml
 from timing import print_header, print_row, skerry_seconds
+
+from skerry.engine.runtime.launch import find_mpiexec
 
 #: Each rank of a cluster starts Python and loads its kernels itself, where two do it once here.
 RANK_START_SECONDS = 1.0
@@ -49,33 +53,39 @@ def measured(job, ranks, **overrides):
         return seconds, json.loads((run / "status.json").read_text())
 
 
-def five_encodings(job):
-    """Return the status of the five-encoding study, made up from two shorter runs.
+def five_encodings(job, islands):
+    """Return the study's status, and how long its islands take on 60 ranks that sleep."""
+    here = Path(__file__).parent
+    treatments = yaml.safe_load((here / "chapman.yaml").read_text())["treatments"]
+    job = job | {"treatments": treatments, "evolution": {}}
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "job.yaml").write_text(yaml.safe_dump(job, sort_keys=False))
+        for ranks, arguments in (2, ["record", scratch, islands]), (60, ["replay", scratch]):
+            script = sys.executable, here / "scaling_study.py", *arguments
+            command = map(str, (find_mpiexec(), "-n", ranks, *script))
+            subprocess.run([*command], check=True, stdout=subprocess.DEVNULL)
+        status, sample, on_sixty = (
+            json.loads(Path(scratch, name).read_text())
+            for name in ("run/status.json", "islands.json", "replay.json")
+        )
+    (stage,) = (stage for stage in status["stages"] if stage["stage"] == "islands")
+    stage["task_seconds"] = [course["seconds"] for course in sample["courses"]]
+    stage["saving_seconds"] = sum(course["save"] for course in sample["courses"])
+    status["seconds"] += makespan(stage["task_seconds"], 2) - sample["seconds"]
+    return status, on_sixty
 
-    One has all 300 islands, briefly, for the stages around them. The other has 10 islands of each
-    encoding in full, and their times are repeated six times.
-    """
-    treatments = yaml.safe_load(Path(__file__).with_name("chapman.yaml").read_text())["treatments"]
-    status, sample = (
-        measured(job, 2, treatments=treatments, evolution=evolution)[1]
-        for evolution in ({"updates": 400, "stage_updates": 100}, {"islands": 10})
-    )
-    brief, full = ({stage["stage"]: stage for stage in run["stages"]} for run in (status, sample))
-    for name in ("islands", "usage"):
-        times = full[name]["task_seconds"]
-        share = len(times) // len(treatments)
-        times = [t for at in range(0, len(times), share) for t in times[at : at + share] * 6]
-        status["seconds"] += makespan(times, 2) - brief[name]["seconds"]
-        brief[name] |= {"task_seconds": times, "saving_seconds": 6 * full[name]["saving_seconds"]}
-    return status
 
-
-def projection(status):
+def projection(status, islands_on_sixty=None):
     """Return a run's critical path, its checkpoints' share, and its efficiency on 60 and 1,000."""
     stages = status["stages"]
 
     def staged(ranks):
-        return sum(makespan(stage["task_seconds"], ranks) for stage in stages)
+        return sum(
+            islands_on_sixty
+            if islands_on_sixty and (stage["stage"], ranks) == ("islands", 60)
+            else makespan(stage["task_seconds"], ranks)
+            for stage in stages
+        )
 
     # All time that the tasks do not explain counts as serial: messages, assembly and the tables.
     serial = max(status["seconds"] - staged(status["ranks"]), 0) + RANK_START_SECONDS
@@ -94,13 +104,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("jobs", nargs="*")
+    parser.add_argument("--islands", type=int, default=4, help="evolved for each of five encodings")
     arguments = parser.parse_args()
     projected = ["Critical path", "Checkpoints", "60 ranks (projected)", "1,000 ranks (projected)"]
     print_header("Job", "1 rank", "2 ranks", "Speed-up", *projected)
     every = jobs(arguments.data.absolute())
     for name in arguments.jobs or [*every, "five-encodings"]:
         if name == "five-encodings":
-            print_row(name, "", "", "", *projection(five_encodings(every["contacts-paper"])))
+            status, on_sixty = five_encodings(every["contacts-paper"], arguments.islands)
+            print_row(name, "", "", "", *projection(status, on_sixty))
+            print_row(f"{name}, if no island were divided", "", "", "", *projection(status))
         else:
             (one, _), (two, status) = (measured(every[name], ranks) for ranks in (1, 2))
             print_row(name, f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}", *projection(status))

@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar, cast
 from ...common.files import await_file
 from .endings import STOPPED, EndedError, Ending
 from .launch import launcher_size
+from .pieces import Forecast
 from .records import DamagedError, label_of, read_record, verified_label, write_record
 
 T = TypeVar("T")
@@ -21,8 +22,13 @@ T_co = TypeVar("T_co", covariant=True)
 SAVE_EVERY_SECONDS = float(os.environ.get("SKERRY_CHECKPOINT_SECONDS", 30))
 _CACHE_BYTES = 1 << 28
 _CACHE_ENTRIES = range(4, 1024)
+_FIRST_FORECAST_SECONDS, _FORECAST_EVERY_SECONDS = 0.25, 1.0
 
 log = logging.getLogger("skerry")
+
+
+class SetAsideError(Exception):
+    """The root has asked for this task back, and its state is saved."""
 
 
 @dataclass
@@ -36,10 +42,43 @@ class Activity:
     saving_seconds: float = 0.0
     #: Saved states that the task's result will make useless.
     interim: set[Path] = field(default_factory=set)
+    #: Set by the message thread: the number of a task that the root wants back.
+    recalled: int | None = None
+    _number: int | None = None
+    _tell: Callable[[Forecast], None] | None = None
+    _began: float = 0.0
+    _forecast_due: float = 0.0
+    _marks: deque[tuple[float, float]] = field(default_factory=deque)  # (time, fraction)
+    _seconds_to_start: float = 0.0
 
-    def begin_task(self) -> None:
+    def begin_task(
+        self, number: int | None = None, tell: Callable[[Forecast], None] | None = None
+    ) -> None:
+        """Start afresh. A task that may be set aside has a `number`, and can `tell` the root."""
         self.sliced, self.fraction, self.saving_seconds = False, 0.0, 0.0
         self.saved_at, self.interim = time.monotonic(), set()
+        self._number, self._tell, self._began = number, tell, self.saved_at
+        self._marks = deque(maxlen=3)  # A task's pace drifts, so only the latest count.
+
+    @property
+    def is_recalled(self) -> bool:
+        return self._number is not None and self._number == self.recalled
+
+    def progress(self, fraction: float, now: float) -> None:
+        """Note how far the task is, and now and then tell the root when it should end."""
+        self.fraction = fraction
+        if self._tell is None or self._number is None:
+            return
+        if not self._marks:
+            self._marks.append((now, fraction))
+            self._seconds_to_start = now - self._began
+            self._forecast_due = now + _FIRST_FORECAST_SECONDS
+        elif now >= self._forecast_due and fraction > self._marks[-1][1]:
+            then, done = self._marks[0]
+            left = (1 - fraction) * (now - then) / (fraction - done)
+            self._tell(Forecast(self._number, now - self._began, left, self._seconds_to_start))
+            self._marks.append((now, fraction))
+            self._forecast_due = now + _FORECAST_EVERY_SECONDS
 
 
 activity = Activity()
@@ -107,17 +146,21 @@ class Slices:
         return read_record(self.path, kind, verify=False)
 
     def pause(self, snapshot: Callable[[], object], fraction_done: float) -> None:
-        """End a slice of about 0.1 s. Saves ``snapshot()`` if it is time to, or the job stops."""
-        activity.fraction = fraction_done
-        stopping = activity.stopping.is_set()
-        now = time.monotonic()
-        if stopping or now - activity.saved_at >= SAVE_EVERY_SECONDS:
+        """End a slice of about 0.1 s. Saves ``snapshot()`` if it is time to, or the job stops.
+
+        Near the end of a stage, the task may end here and carry on from that state on another rank.
+        """
+        stopping, recalled, now = activity.stopping.is_set(), activity.is_recalled, time.monotonic()
+        activity.progress(fraction_done, now)
+        if stopping or recalled or now - activity.saved_at >= SAVE_EVERY_SECONDS:
             state = snapshot()
             activity.saving_seconds += time.monotonic() - now
             self.save(state)
             activity.interim.add(self.path)
         if stopping:
             raise EndedError(Ending(STOPPED))
+        if recalled:
+            raise SetAsideError
 
     def save(self, state: object) -> None:
         """Keep `state` for a later stage or a longer run. Else it goes when the task is done."""

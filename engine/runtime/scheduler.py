@@ -5,17 +5,19 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .checkpoints import activity
 from .endings import DONE, STOPPED, EndedError, Ending
 from .mailbox import Mailbox
+from .pieces import Forecast, Pieces
 from .progress import Display, StageTimes, position
-from .tasks import Computer, Outcome, Task
+from .tasks import Computer, Outcome, Recall, Task
 from .worker import STOP, STOPPED_WORK, wind_down
 
 _SECONDS_TO_START_A_RUN = 3.0
+_SECONDS_BETWEEN_PLANS = 0.05
 
 
 @dataclass
@@ -23,10 +25,12 @@ class _Stage:
     name: str
     tasks: list[Task]
     skipped: int
+    pieces: Pieces
     result: Future[list[Any]] = field(default_factory=Future)
     values: dict[int, Any] = field(default_factory=dict)
     waiting: deque[int] = field(default_factory=deque)
     started: float = field(default_factory=time.monotonic)
+    planned: float = 0.0
 
 
 class Scheduler:
@@ -48,7 +52,9 @@ class Scheduler:
     def run(self, stage: str, tasks: list[Task], skipped: int) -> list[Any]:
         if not tasks:
             return []
-        request = _Stage(stage, tasks, skipped)
+        if 1 < self.size < len(tasks):
+            tasks = [replace(task, divisible=task.path is not None) for task in tasks]
+        request = _Stage(stage, tasks, skipped, Pieces(self.size))
         with self._lock:
             if self._ending is not None:
                 raise EndedError(self._ending)
@@ -118,9 +124,12 @@ class Scheduler:
                         self._mailbox.send(other, (None, message))
                 case (int(number), Outcome() as outcome):
                     self._collect(rank, number, outcome)
+                case Forecast() if self._stage is not None:
+                    self._stage.pieces.heard(message, time.monotonic())
                 case float(fraction):
                     self._fractions[rank] = fraction
             if self._stage is not None:
+                self._even_out(self._stage)
                 self._fractions[0] = activity.fraction
                 done = self._stage.skipped + len(self._stage.values) + sum(self._fractions)
                 position.done = min(done, position.total)
@@ -141,22 +150,48 @@ class Scheduler:
         # A task in reserve hides the message delay; near the end it would leave others idle.
         wanted = 2 if len(stage.waiting) > 2 * self.size else 1
         if stage.waiting and self._assigned[rank] < wanted:
-            number = stage.waiting.popleft()
-            self._assigned[rank] += 1
+            if stage.pieces.is_near_the_end(stage.waiting):
+                stage.waiting = deque(stage.pieces.longest_first(stage.waiting))
+            self._assign(stage, rank, stage.waiting.popleft())
+
+    def _assign(self, stage: _Stage, rank: int, number: int) -> None:
+        self._assigned[rank] += 1
+        stage.pieces.handed_out(number, rank, time.monotonic())
+        if rank == 0:
+            self._computer.submit(number, stage.tasks[number])
+        else:
+            self._mailbox.send(rank, (number, stage.tasks[number]))
+
+    def _even_out(self, stage: _Stage) -> None:
+        """Set running tasks aside for waiting ones that would otherwise end the stage late."""
+        now = time.monotonic()
+        if now - stage.planned < _SECONDS_BETWEEN_PLANS:
+            return
+        while exchange := stage.pieces.exchange(stage.waiting, now):
+            rank, running, urgent = exchange
+            stage.waiting.remove(urgent)
+            self._assign(stage, rank, urgent)
             if rank == 0:
-                self._computer.submit(number, stage.tasks[number])
+                self._computer.recall(Recall(running))
             else:
-                self._mailbox.send(rank, (number, stage.tasks[number]))
+                self._mailbox.send(rank, Recall(running))
+        stage.planned = time.monotonic()
 
     def _collect(self, rank: int, number: int, outcome: Outcome) -> None:
         stage, times = self._stage, position.history[-1]
         assert stage is not None
         self._assigned[rank] -= 1
         self._fractions[rank] = 0.0
-        stage.values[number] = outcome.value
-        times.task_seconds[number] = round(outcome.seconds, 5)
+        stage.pieces.came_back(number, time.monotonic())
+        times.task_seconds[number] = round(times.task_seconds[number] + outcome.seconds, 5)
         times.saving_seconds += outcome.saving_seconds
-        self._hand_out(stage, rank)
+        if outcome.finished:
+            stage.values[number] = outcome.value
+            self._hand_out(stage, rank)
+        else:
+            stage.waiting.append(number)
+            for other in range(self.size):  # Some may have run out of tasks meanwhile.
+                self._hand_out(stage, other)
         if len(stage.values) == len(stage.tasks):
             times.seconds = time.monotonic() - stage.started
             position.done = position.total

@@ -7,10 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
-from .checkpoints import activity
+from .checkpoints import SetAsideError, activity
 from .endings import Ending
+from .pieces import Forecast
 from .records import record_image, write_image
 
 
@@ -21,23 +22,36 @@ class Task:
     call: Callable[[], Any]
     path: Path | None = None
     key: str = ""
+    divisible: bool = False  # Whether the root may want it in pieces, if it is sliced.
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished task. `seconds` includes `saving_seconds`."""
+    """A task that is finished, or else set aside. `seconds` includes `saving_seconds`."""
 
     value: Any
     seconds: float
     saving_seconds: float
+    finished: bool = True
 
 
-def compute(task: Task) -> tuple[Outcome, Callable[[], None]]:
+class Recall(NamedTuple):
+    """The root's request to set task `number` aside at its next pause."""
+
+    number: int
+
+
+def compute(
+    task: Task, number: int | None = None, tell: Callable[[Forecast], None] | None = None
+) -> tuple[Outcome, Callable[[], None]]:
     """Run `task`. Its checkpoint exists once the function returned has been called."""
-    activity.begin_task()
+    activity.begin_task(number if task.divisible else None, tell)
     start = time.monotonic()
     try:
         value = task.call()
+    except SetAsideError:
+        seconds = time.monotonic() - start
+        return Outcome(None, seconds, activity.saving_seconds, finished=False), lambda: None
     finally:
         activity.sliced, activity.fraction = False, 0.0
     computed = time.monotonic()
@@ -57,7 +71,7 @@ def compute(task: Task) -> tuple[Outcome, Callable[[], None]]:
 class Computer:
     """Computes tasks beside the message thread, and waits for the disk beside both."""
 
-    def __init__(self, report: Callable[[tuple[int, Outcome] | Ending], None]) -> None:
+    def __init__(self, report: Callable[[tuple[int, Outcome] | Forecast | Ending], None]) -> None:
         self._report = report
         self._inbox: SimpleQueue[tuple[int | None, Task] | None] = SimpleQueue()
         self._writer = ThreadPoolExecutor(1)
@@ -67,7 +81,12 @@ class Computer:
 
     def submit(self, number: int | None, task: Task) -> None:
         """Queue `task`. Without a number, its outcome is not reported."""
+        activity.recalled = None  # An earlier request may have come too late.
         self._inbox.put((number, task))
+
+    def recall(self, request: Recall) -> None:
+        """Ask the task at hand to save its state and make way for the one submitted last."""
+        activity.recalled = request.number
 
     @property
     def has_work_to_save(self) -> bool:
@@ -83,7 +102,7 @@ class Computer:
         try:
             while (given := self._inbox.get()) and not activity.stopping.is_set():
                 number, task = given
-                outcome, write = compute(task)
+                outcome, write = compute(task, number, self._report)
                 self._writing.result()  # A slow disk holds one result in memory, not all.
                 self._writing = self._writer.submit(self._finish, number, outcome, write)
                 del write

@@ -5,7 +5,7 @@ import time
 from .checkpoints import activity
 from .endings import Ending
 from .mailbox import Mailbox
-from .tasks import Computer, Task
+from .tasks import Computer, Recall, Task
 
 STOP, STOPPED_WORK = "stop", "stopped"
 _SECONDS_TO_SAVE = 3.0
@@ -18,6 +18,8 @@ def work(mailbox: Mailbox, computer: Computer) -> Ending:
         match mailbox.receive():
             case (0, (int() | None as number, Task() as task)):
                 computer.submit(number, task)
+            case (0, Recall() as request):
+                computer.recall(request)
             case (0, float()):
                 pass
             case (0, Ending() as ending):

@@ -39,6 +39,13 @@ def test_a_busy_root_still_hands_out_tasks(tmp_path):
     assert answer(tmp_path, "uneven", 2) == "True 1"
 
 
+def test_two_ranks_share_the_last_of_three_tasks(tmp_path):
+    steps, ranks_on_one_task, busiest = map(int, answer(tmp_path, "pieces", 2).split())
+    assert (steps, ranks_on_one_task) == (300, 2)
+    assert busiest < 200
+    assert not list(tmp_path.glob("run/checkpoints/states/*"))
+
+
 def test_waiting_ranks_do_not_spin(tmp_path):
     assert float(answer(tmp_path, "idle", 2)) < 0.3  # CPU seconds, over a wait of more than one.
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -50,6 +51,16 @@ def count_until(go: Path, slices) -> list[int]:
     return [first, count]
 
 
+def hundred_steps(slices) -> list[int]:
+    """Returns the process that took each step."""
+    steps = slices.restore(list[int]) or []
+    while len(steps) < 100:
+        time.sleep(0.02)
+        steps.append(os.getpid())
+        slices.pause(lambda: steps, len(steps) / 100)
+    return steps
+
+
 def job(folder, scenario, pool):
     run = RunFolder(folder / "run")
     runner = Runner(run.checkpoints, pool)
@@ -67,6 +78,11 @@ def job(folder, scenario, pool):
         elif scenario == "mapped":
             stored = runner.call("large", large)
             print(sum(dict(runner.each("read", [partial(is_mapped, stored)] * 2)).values()))
+        elif scenario == "pieces":
+            tasks = {name: partial(hundred_steps, runner.slices(name)) for name in "abc"}
+            steps = [result.load() for result in runner.map("steps", tasks)]
+            busiest = max(Counter(pid for task in steps for pid in task).values())
+            print(sum(map(len, steps)), max(len(set(task)) for task in steps), busiest)
         elif scenario == "sliced":
             tasks = {n: partial(count_until, folder / "go", runner.slices(n)) for n in "ab"}
             print(min(result.load()[0] for result in runner.map("count", tasks)))
