@@ -4,6 +4,7 @@ They draw on a copy of the chain that was scored. A viewer could not find it in 
 if that has several molecules under one id, repeated residue numbers or other units.
 """
 
+import re
 from dataclasses import dataclass
 
 import gemmi
@@ -28,7 +29,7 @@ class Scene:
 
     def pdb(self) -> str:
         """Return the backbone and C-beta atoms of the residues that the query has."""
-        chain = self.structure.chain if len(self.structure.chain) == 1 else "A"
+        chain = self.structure.chain if re.fullmatch("[A-Za-z0-9]", self.structure.chain) else "A"
         lines: list[str] = []
         for place, (number, code) in self._numbers().items():
             at = self.truth.residues[place]
@@ -47,7 +48,8 @@ class Scene:
     def pymol(self, name: str) -> str:
         """Return a script that holds its own coordinates. `name` is a plain file name."""
         name = "contacts_" + "".join(c if c.isalnum() else "_" for c in name)
-        lines = [f"embed {name}, pdb", self.pdb() + "embed end", f"load_embedded {name}, {name}"]
+        lines = [f"delete {name} {name}_right {name}_wrong", "python"]
+        lines += [f'cmd.read_pdbstr("""\n{self.pdb()}""", "{name}")', "python end"]
         lines += [f"dss {name}", f"as cartoon, {name}", f"color gray80, {name}"]
         for kind, colour in _COLOURS.items():
             for ends in self._ends(kind):

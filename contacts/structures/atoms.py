@@ -92,7 +92,7 @@ def _pdb(data: bytes) -> Atoms:
         field(23, 26),
         field(27, 27),
         field(73, 76),
-        np.cumsum(ends)[numbers],
+        np.cumsum(ends.astype(np.int64))[numbers],
         kinds[numbers] == b"HETA",
         _coordinates(cells[:, 30:54].copy(), numbers),
     )

@@ -70,15 +70,15 @@ def group_residues(atoms: Atoms) -> Residues:
     for slot, name in enumerate(NAMED_ATOMS):
         found = atoms.name == name.encode()
         named[owners[found], slot] = atoms.xyz[found]
-    backbone = np.isfinite(named[:, [N, C], 0]).all(1).tolist()
+    backbone = np.isfinite(named[:, [N, C], 0]).all(1)
     letters = [
-        amino_acid(name) or "X" * whole
-        for name, whole in zip(heads.residue.tolist(), backbone, strict=True)
+        amino_acid(name) or ("X" if whole else "")
+        for name, whole in zip(heads.residue.tolist(), np.asarray(backbone).tolist(), strict=True)
     ]
     # Modified residues use such names in their side chains, so the atom must be on the carbonyl.
-    ending = np.flatnonzero(np.isin(atoms.name, SECOND_END_OXYGENS))
-    bonded = np.linalg.norm(atoms.xyz[ending] - named[owners[ending], C], axis=1) < _SAME_PLACE
-    terminal = np.bincount(owners[ending[bonded]], minlength=len(named)) > 0
+    seconds = np.flatnonzero(np.isin(atoms.name, SECOND_END_OXYGENS))
+    bonded = np.linalg.norm(atoms.xyz[seconds] - named[owners[seconds], C], axis=1) < _SAME_PLACE
+    terminal = np.bincount(owners[seconds[bonded]], minlength=len(named)) > 0
     numbers = np.array(list(map(residue_number, heads.number.tolist())), np.int64)
     return Residues(heads, letters, numbers, named, terminal, atoms, owners)
 
