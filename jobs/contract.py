@@ -22,7 +22,7 @@ R = TypeVar("R")
 
 #: Each of these packages has ``settings.py``, with ``SETTINGS`` (its `Settings` model) and
 #: ``EXAMPLE`` (the keys that ``skerry init`` leaves uncommented), and ``job.py``, with ``JOB``.
-JOB_NAMES = ("contacts", "classify", "lump")
+JOB_NAMES = ("contacts", "classify", "lump", "evolve")
 
 _PREDICT_FLAGS = {
     "read_as": "--as",

@@ -29,6 +29,16 @@ from skerry.jobs.demo import copy_data
 
 MOMENTS = ("at a random time", "writing a checkpoint", "assembling")
 MOST_KILLS_A_RUN = 3
+NOISY_PROBLEM = """
+def create(rng):
+    return rng.normal(size=3)
+
+def mutate(genome, rng):
+    return rng.choice(genome, rng.integers(2, 9)) + rng.normal()
+
+def fitness(genome, rng):
+    return genome.sum() + rng.normal()
+"""
 
 
 def write_jobs(folder):
@@ -47,6 +57,9 @@ def write_jobs(folder):
     table = {"train": "train.csv", "test": "test.csv", "label": "outcome"}
     islands = {"islands": 6, "population": 50, "updates": 600}
     migration = {"migration": {"topology": "ring", "interval": 200, "count": 2}}
+    open_islands = {"islands": 2, "population": 20, "updates": 24, "stage_updates": 6}
+    open_islands["migration"] = {"interval": 12, "count": 2}
+    (folder / "problem.py").write_text(NOISY_PROBLEM)
     jobs = {
         "lump": yaml.safe_load((folder / "lump.yaml").read_text()) | {"bootstraps": 8},
         "contacts": {"job": "contacts", "preset": "paper", "data": proteins, "evolution": islands},
@@ -56,6 +69,17 @@ def write_jobs(folder):
             "preset": "paper",
             "data": table,
             "evolution": islands | migration,
+        },
+        "world": {
+            "job": "evolve",
+            "world": "n_back",
+            "evolution": open_islands | {"gate_type": "probabilistic", "retests": 2},
+        },
+        "problem": {
+            "job": "evolve",
+            "problem": "problem.py",
+            "evolution": open_islands,
+            "sweep": {"evolution.tournament": [2, 4]},
         },
     }
     for name, job in jobs.items():
@@ -119,10 +143,10 @@ def interrupt(job, run, moment, seconds, rng):
     return "launcher" if victim == process.pid else "rank"
 
 
-def stress(folder, kills, seed):
+def stress(folder, kills, seed, names=()):
     """Return the kills by job, moment and victim, and the runs whose tables differ."""
     rng = random.Random(seed)
-    jobs = write_jobs(folder)
+    jobs = {name: job for name, job in write_jobs(folder).items() if name in names or not names}
     expected, seconds = {}, {}
     for name, job in jobs.items():
         began = time.monotonic()
@@ -147,9 +171,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", nargs="+", default=(), help="such as world problem; else all")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        done, different = stress(Path(scratch), arguments.kills, arguments.seed)
+        done, different = stress(Path(scratch), arguments.kills, arguments.seed, arguments.jobs)
     for kind, count in sorted(done.items()):
         print(count, *kind, sep="\t")
     print(f"{done.total()} kills; runs with different tables: {', '.join(different) or 'none'}")

@@ -20,6 +20,7 @@ T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 SAVE_EVERY_SECONDS = float(os.environ.get("SKERRY_CHECKPOINT_SECONDS", 30))
+_SLOW_SLICE_SECONDS = 1.0
 _CACHE_BYTES = 1 << 28
 _CACHE_ENTRIES = range(4, 1024)
 _FIRST_FORECAST_SECONDS, _FORECAST_EVERY_SECONDS = 0.25, 1.0
@@ -39,7 +40,9 @@ class Activity:
     sliced: bool = False
     fraction: float = 0.0
     saved_at: float = 0.0
+    paused_at: float = 0.0
     saving_seconds: float = 0.0
+    last_saving: float = 0.0  # in seconds
     #: Saved states that the task's result will make useless.
     interim: set[Path] = field(default_factory=set)
     #: Set by the message thread: the number of a task that the root wants back.
@@ -57,6 +60,7 @@ class Activity:
         """Start afresh. A task that may be set aside has a `number`, and can `tell` the root."""
         self.sliced, self.fraction, self.saving_seconds = False, 0.0, 0.0
         self.saved_at, self.interim = time.monotonic(), set()
+        self.paused_at, self.last_saving = self.saved_at, 0.0
         self._number, self._tell, self._began = number, tell, self.saved_at
         self._marks = deque(maxlen=3)  # A task's pace drifts, so only the latest count.
 
@@ -152,11 +156,15 @@ class Slices:
         """
         stopping, recalled, now = activity.stopping.is_set(), activity.is_recalled, time.monotonic()
         activity.progress(fraction_done, now)
-        if stopping or recalled or now - activity.saved_at >= SAVE_EVERY_SECONDS:
+        # The next slice may be as slow as this one, so leave a stop nothing to wait for.
+        is_slow = now - activity.paused_at > max(_SLOW_SLICE_SECONDS, 20 * activity.last_saving)
+        if stopping or recalled or is_slow or now - activity.saved_at >= SAVE_EVERY_SECONDS:
             state = snapshot()
             activity.saving_seconds += time.monotonic() - now
             self.save(state)
             activity.interim.add(self.path)
+            activity.last_saving = activity.saved_at - now
+        activity.sliced, activity.paused_at = not is_slow, time.monotonic()
         if stopping:
             raise EndedError(Ending(STOPPED))
         if recalled:

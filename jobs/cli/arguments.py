@@ -46,7 +46,13 @@ def parser() -> argparse.ArgumentParser:
             add(one)
         return one.add_argument
 
-    command("demo", "run both studies on the embedded real data", _out, _ranks, _force)
+    command(
+        "demo",
+        "run both studies on the embedded real data, and evolve a network",
+        _out,
+        _ranks,
+        _force,
+    )
 
     add = command("init", "print a commented job file")
     add("kind", choices=JOB_NAMES)

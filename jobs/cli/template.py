@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from ...common.errors import InputError
 from ..runs.jobfile import settings_model
 from ..settings import blocks_in
 
@@ -20,6 +21,8 @@ def commented_job_file(job: str, preset: str | None = None) -> str:
     """Return a job file with every key: those that most users set, and the rest as comments."""
     model = settings_model(job)
     example = dict(import_module(f"..{job}.settings", __package__).EXAMPLE)
+    if preset and "preset" not in model.model_fields:
+        raise InputError(f"the {job} job has no preset")
     if preset:
         example["preset"] = preset
     lines = [

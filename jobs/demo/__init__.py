@@ -1,4 +1,4 @@
-"""``skerry demo``: both studies on the real data in this folder (credited in README.md)."""
+"""``skerry demo``: both studies on the real data here (credited in README.md), and a world."""
 
 import logging
 import shutil
@@ -9,7 +9,7 @@ from ...engine.runtime.runner import Pool
 from ..api import resume, run_job
 
 DATA = Path(__file__).parent
-STUDIES = ("lump", "contacts")
+STUDIES = ("lump", "contacts", "evolve")
 
 
 def run_demo(out: Path, pool: Pool | None = None, *, force: bool = False) -> None:

@@ -111,7 +111,7 @@ def test_light_commands_load_nothing_heavy():
     assert not {"numpy", "pydantic", "h5py", "mpi4py"} & set(loaded)
 
 
-@pytest.mark.parametrize("job", ["contacts", "classify", "lump"])
+@pytest.mark.parametrize("job", ["contacts", "classify", "lump", "evolve"])
 def test_init_does_not_wait_for_the_compiler(job):
     result = skerry("init", job, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "pydantic" in result.stderr

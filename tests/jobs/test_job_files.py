@@ -75,11 +75,15 @@ def test_mistakes_are_named(tmp_path, text, assignments, message):
 @pytest.mark.parametrize("preset", [None, "paper"])
 @pytest.mark.parametrize("job", JOB_NAMES)
 def test_init_prints_a_job_that_lacks_only_its_files(tmp_path, job, preset):
+    if job == "evolve" and preset:
+        with pytest.raises(InputError, match="no preset"):
+            commented_job_file(job, preset)
+        return
     text = commented_job_file(job, preset)
     (tmp_path / "runs").mkdir()
     for name in ("runs/a.npy", *re.findall(r"(?m)^  \w+: ([\w.]+)$", text)):
         (tmp_path / name).touch()
-    assert settings(tmp_path, text).preset == preset
+    assert getattr(settings(tmp_path, text), "preset", None) == preset
 
 
 def test_the_key_reference_is_current():

@@ -1,0 +1,52 @@
+"""The random choices of a birth, which follow from its number alone.
+
+So an island is whole while a user's function runs, and a birth that failed can be repeated.
+"""
+
+import ctypes
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.compiled import kernel
+from ..islands.random_numbers import INNER, draw, happens
+from ..islands.tournament import tournament
+
+#: The places of the `words` of `choose`. It uses the first for its own random numbers.
+_KEY, _TOURNAMENT, _CROSSOVER = 1, 2, 3
+_CERTAIN = 1 << 53
+
+
+@kernel(**INNER)
+def restart(random: NDArray[np.uint64], key: int, event: int) -> None:
+    """Go to the random numbers of an event: twice a birth's number, or odd for any other."""
+    random[0] = np.uint64(key) ^ np.uint64(event)
+    random[0] = draw(random) + np.uint64(key)
+
+
+def choosing(key: int, tournament: int, crossover_rate: float) -> NDArray[np.uint64]:
+    """Return the `words` of `choose`."""
+    return np.array([0, key, tournament, round(crossover_rate * _CERTAIN)], np.uint64)
+
+
+def seedable_generator() -> tuple[np.random.Generator, NDArray[np.uint64]]:
+    """Return a generator and its state, which a kernel sets 50 times faster than NumPy can."""
+    bits = np.random.SFC64(0)
+    # SFC64 keeps four words, and then half a word that it has drawn but not used.
+    state = (ctypes.c_uint64 * 5).from_address(bits.ctypes.state_address)
+    return np.random.Generator(bits), np.ctypeslib.as_array(state)
+
+
+@kernel(_nrt=False, nogil=False)
+def choose(
+    fitness: NDArray[np.float64], words: NDArray[np.uint64], seed: NDArray[np.uint64], event: int
+) -> tuple[int, int, int]:
+    """Seed the user's generator. Return a parent, its mate or -1, and the member that dies."""
+    restart(words, words[_KEY], event)
+    for word in range(4):
+        seed[word] = draw(words)
+    seed[4] = 0
+    size = int(np.int64(words[_TOURNAMENT]))
+    parent, loser = tournament(fitness, size, words, 1.0), tournament(fitness, size, words, -1.0)
+    crosses = happens(words, words[_CROSSOVER] / _CERTAIN)
+    return parent, tournament(fitness, size, words, 1.0) if crosses else -1, loser

@@ -1,0 +1,154 @@
+"""A population of a user's own genomes, bred in Python or in a compiled loop."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..driver.history import Census
+from .births import choose, choosing, seedable_generator
+from .compiled_loop import compiled_loop
+from .genomes import restored, stored
+from .island import (
+    BORN,
+    IS_NOISY,
+    KEY,
+    SCORED,
+    SLICE_SECONDS,
+    IslandOutcome,
+    Members,
+    OpenIslands,
+    OpenIslandState,
+)
+from .problem import Problem, load_problem
+from .settings import ProblemEvolution
+from .trials import Trials
+
+
+@dataclass(frozen=True)
+class ProblemIslands(OpenIslands):
+    """Makes the islands of a problem."""
+
+    evolution: ProblemEvolution
+
+    def members(self, state: OpenIslandState, marks: NDArray[np.int64]) -> Members:
+        return _ProblemMembers(load_problem(self.file), self.evolution, state, marks)
+
+    def trials(self, outcome: IslandOutcome, rng: np.random.Generator) -> Trials:
+        problem = load_problem(self.file)
+        genome = restored(outcome.champion.genome, problem.dtype)
+        scores = [problem.evaluate(genome, rng)]
+        if outcome.is_noisy or scores[0] != outcome.champion.fitness:  # It may have its own chance.
+            scores += [problem.evaluate(genome, rng) for _ in range(self.evolution.retests - 1)]
+        return Trials(np.array(scores))
+
+
+class _ProblemMembers(Members):
+    def __init__(
+        self,
+        problem: Problem,
+        evolution: ProblemEvolution,
+        state: OpenIslandState,
+        marks: NDArray[np.int64],
+    ) -> None:
+        super().__init__(state, marks)
+        self._problem = problem
+        self._genomes = [restored(genome, problem.dtype) for genome in state.genomes.unpacked()]
+        self._rng, self._seed = seedable_generator()
+        crossover_rate = evolution.crossover_rate * problem.crosses
+        self._words = choosing(self.counters[KEY], evolution.tournament, crossover_rate)
+        self._stride = 1  # The births that the compiled loop fits in a slice.
+
+    def score(self, member: int) -> None:
+        problem, rng = self._problem, self._rng
+        choose(self.fitness, self._words, self._seed, 2 * int(self.counters[SCORED]) + 1)
+        if self.counters[SCORED] >= len(self.fitness):
+            self.fitness[member] = problem.evaluate(self._genomes[member], rng)
+            return
+        founder = problem.genome("create", problem.call("create", rng))
+        before = self._seed.tobytes()
+        self.fitness[member] = problem.evaluate(founder, rng)
+        self.counters[IS_NOISY] |= self._seed.tobytes() != before
+        self._genomes.append(founder)
+
+    def breed(self, until: int) -> None:
+        if self._problem.is_compiled and (loop := compiled_loop(self._problem)):
+            self._breed_compiled(loop, until)
+        else:
+            self._breed_plain(until)
+
+    def genomes(self, members: Sequence[int]) -> list[NDArray[Any]]:
+        return [stored(self._genomes[member]).copy() for member in members]
+
+    def replace(self, members: Sequence[int], genomes: list[NDArray[Any]]) -> None:
+        for member, genome in zip(members, genomes, strict=True):
+            self._genomes[member] = restored(genome, self._problem.dtype).copy()
+
+    def census(self, update: int) -> Census:
+        """Diversity is the share of places at which members differ from their neighbours."""
+        table, lengths = self._table(0)
+        places = np.arange(table.shape[1])
+        shorter, longer = (f(lengths[1:], lengths[:-1]) for f in (np.minimum, np.maximum))
+        equal = (table[1:] == table[:-1])[places < shorter[:, None]]
+        items = longer.sum() * math.prod(table.shape[2:])
+        diversity = 1 - np.count_nonzero(equal) / items if items else 0.0
+        genomes = list(map(stored, self._genomes)) if self._problem.keeps_ancestors else None
+        return Census(update, self.fitness, lengths, float(diversity), genomes)
+
+    def _breed_plain(self, until: int) -> None:
+        """Every name in the loop is local: its own time should be small beside the user's."""
+        problem, genomes, rng = self._problem, self._genomes, self._rng
+        mutate, fitness, cross = map(problem.direct, ("mutate", "fitness", "cross"))
+        scores, words, seed, marks = self.fitness, self._words, self._seed, self.marks.data
+        dtype, array, infinity = problem.dtype, np.ndarray, math.inf
+        axes = -1 if problem.item_shape else 1  # Any more need the whole check.
+        clock, born = time.perf_counter, int(self.counters[BORN])
+        deadline = clock() + SLICE_SECONDS
+        try:
+            with problem.file.blamed():
+                while born < until:
+                    parent, mate, loser = choose(scores, words, seed, 2 * born)
+                    child = genomes[parent].copy()
+                    if mate >= 0:
+                        child = problem.genome("cross", cross(child, genomes[mate].copy(), rng))
+                    child = mutate(child, rng)
+                    if type(child) is not array or child.dtype is not dtype or child.ndim != axes:
+                        child = problem.genome("mutate", child)
+                    kept = child.copy()  # In case fitness writes to the genome.
+                    score = fitness(child, rng)
+                    if not (isinstance(score, float) and score < infinity):
+                        score = problem.score(score)
+                    genomes[loser], scores[loser], marks[loser] = kept, score, marks[parent] + 1
+                    born += 1
+                    if clock() > deadline:
+                        problem.isolated.note(clock() - deadline)
+                        break
+        finally:
+            self.counters[BORN] = born
+
+    def _breed_compiled(self, loop: Callable[..., None], until: int) -> None:
+        table, lengths = self._table(spare=1)
+        arrays = table, lengths, self.fitness, self.marks, self.counters, self._words, self._seed
+        born, start = int(self.counters[BORN]), time.perf_counter()
+        until = min(until, born + self._stride)
+        with suppress(Exception):  # Python meets the same error below, and finds its line.
+            loop(*arrays, self._rng, until)
+        self._genomes = [row[:length] for row, length in zip(table, lengths.tolist(), strict=True)]
+        done = int(self.counters[BORN]) - born
+        fitting = done * SLICE_SECONDS / (time.perf_counter() - start)
+        self._stride = max(1, min(int(fitting), 8 * self._stride))
+        if born + done < until:  # Python copes with a child that outgrew its row, or explains.
+            self._breed_plain(born + done + 1)
+
+    def _table(self, spare: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Return the genomes as padded rows, with or without `spare` room to double."""
+        lengths = np.array([len(genome) for genome in self._genomes])
+        width = lengths.max() << spare
+        table = np.zeros((len(lengths), width, *self._problem.item_shape), self._problem.dtype)
+        table[np.arange(width) < lengths[:, None]] = np.concatenate(self._genomes)
+        return table, lengths

@@ -1,0 +1,1 @@
+"""Ordinary world files, written as a user would write them."""
