@@ -87,7 +87,7 @@ class RowBlock:
 
 
 def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> Survey:
-    """DrawnRows a shard, favouring rare classes: thresholds matter most where their rows lie."""
+    """Sample a shard, favouring rare classes: thresholds matter most where their rows lie."""
     rows = shard.load()
     sizes = np.bincount(rows.labels, minlength=classes)
     wanted = -(-np.clip(SURVEY_CELLS // rows.values.shape[1], 512, SURVEY_ROWS) // shards)

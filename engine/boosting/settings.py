@@ -4,6 +4,8 @@ from pydantic import Field
 
 from ...common.blocks import Block
 
+MOST_RULES = 100  # For each class, in a short model.
+
 
 class Boosting(Block):
     """The default learner. It finds its own size on held-out rows, so it needs no tuning."""

@@ -18,6 +18,7 @@ from .growth import JUDGING_BLOCKS, useful_size
 from .island import BoostingIslands, IslandSeries, modelled_classes
 from .network import GATES
 from .settings import Boosting
+from .trends import best_share, fit_trends
 
 T = TypeVar("T")
 
@@ -39,8 +40,12 @@ def train(
     seed: int,
     columns: Sequence[int] | None = None,
     name: str = "main",
+    trends: bool = True,
 ) -> Boosted:
-    """Train a committee that reads only `columns` (default: all) of the `shards`' features."""
+    """Train a committee that reads only `columns` (default: all) of the `shards`' features.
+
+    With `trends`, a small table's gates are mixed with a steady trend in each feature.
+    """
 
     def run(stage: str, tasks: Sequence[Callable[[], T]]) -> Sequence[Handle[T]]:
         return stages.map(stage, {str(number): task for number, task in enumerate(tasks)})
@@ -67,7 +72,7 @@ def train(
     judges = blocks[:JUDGING_BLOCKS]
     (boosted,) = run(
         f"committee {name}",
-        [partial(assemble, islands, judges, plan, schema)],
+        [partial(assemble, islands, judges, plan, schema, trends)],
     )
     return boosted.load()
 
@@ -77,6 +82,7 @@ def assemble(
     stored_blocks: Sequence[Handle[RowBlock]],
     stored_plan: Handle[TrainingPlan],
     schema: Schema,
+    with_trends: bool,
 ) -> Boosted:
     """Cut the series where all held-out rows together did best, average them and calibrate."""
     islands, plan = [one.load() for one in stored_islands], stored_plan.load()
@@ -95,46 +101,60 @@ def assemble(
     ]
     priors = np.zeros(len(schema.classes))
     priors[targets] = [series.prior for series in islands[0].series]
-    slope, bias = _calibration(parts, [block.load() for block in stored_blocks], plan, priors)
+    blocks = [block.load() for block in stored_blocks]
+    scores, labels, balanced, rows = _held_out(parts, blocks, plan)
+    scores += priors[:, None].astype(np.float32)
+    real = 1 / plan.scales  # The islands saw each class's weights scaled.
+    row_weights = balanced * real[labels]
+    slope, bias = calibrate(scores, labels, row_weights, np.log(real))
 
     every = [part for island in parts for part in island]
+    factors, share = np.full(len(every), slope / len(islands)), 0.0
+    if with_trends and len(blocks) == 1 and (trends := fit_trends(blocks[0], plan)):
+        gates, lines = slope * scores + bias[:, None], trends.held_out[:, rows]
+        share = best_share(gates, lines, labels, row_weights)
+    bias = bias + slope * priors
+    if share and trends:
+        mixed = (gates + share * (lines - gates)).astype(np.float32)
+        slope, shift = calibrate(mixed, labels, row_weights, np.zeros(len(bias)))
+        every.insert(0, (trends.networks, trends.weights))
+        factors = slope * np.append(share, (1 - share) * factors)
+        bias = slope * (bias + share * (trends.bias - bias)) + shift
     networks = Networks.join([networks for networks, _ in every])
-    weights = np.concatenate([weights for _, weights in every]) * np.float32(slope / len(islands))
-    whole = Committee(networks, plan.encoding, **vars(schema), weights=weights, bias=bias)
+    weights = np.concatenate(
+        [one * np.float32(factor) for (_, one), factor in zip(every, factors, strict=True)]
+    )
+    bias32 = bias.astype(np.float32)
+    whole = Committee(networks, plan.encoding, **vars(schema), weights=weights, bias=bias32)
     # Older networks come first, so that the start of a committee is a cruder model of the same.
-    order = np.argsort(np.concatenate([np.arange(len(one)) for one, _ in every]), kind="stable")
+    ages = [np.arange(len(one)) for one, _ in every]
+    if share:
+        ages[0][:] = 0
+    order = np.argsort(np.concatenate(ages), kind="stable")
     committee = whole.take(order[np.diff(networks.starts)[order] > 0]).compact()
 
     curves = losses.sum(axis=1) / np.maximum(losses[:, :, :1].sum(axis=1), 1e-30)
     return Boosted(committee, GATES * np.arange(longest), curves.astype(np.float32))
 
 
-def _calibration(
+def _held_out(
     islands: list[list[tuple[Networks, NDArray[np.float32]]]],
     blocks: list[RowBlock],
     plan: TrainingPlan,
-    priors: NDArray[np.float64],
-) -> tuple[float, NDArray[np.float32]]:
-    """Return a slope and biases, fitted to each row's mean score from islands that held it out."""
-    scores, labels, balanced = [], [], []
+) -> tuple[NDArray[np.float32], NDArray[np.int16], NDArray[np.float32], NDArray[np.intp]]:
+    """Return rows' mean scores from the islands that held them out, labels, weights and places."""
+    scores, labels, balanced, places = [], [], [], []
     for fold in plan.folds[: len(islands)]:
         judges = [parts for number, parts in enumerate(islands) if plan.fold_of(number) == fold]
         for block in blocks:
-            totals = np.zeros((len(priors), len(block.labels)), np.float32)
+            totals = np.zeros((len(plan.class_sizes), len(block.labels)), np.float32)
             for parts in judges:
                 for networks, weights in parts:
                     add_scores(networks, weights, block.bits, totals)
-            held = block.folds == fold
+            held = np.flatnonzero(block.folds == fold)
             scores.append(totals[:, held] / np.float32(len(judges)))
             labels.append(block.labels[held])
             balanced.append(block.balanced[held])
-    # The islands saw each class's weights scaled; the real ones shift the odds.
-    real = 1 / plan.scales
-    truth = np.concatenate(labels)
-    slope, bias = calibrate(
-        np.concatenate(scores, axis=1) + priors[:, None].astype(np.float32),
-        truth,
-        np.concatenate(balanced) * real[truth],
-        np.log(real),
-    )
-    return slope, (bias + slope * priors).astype(np.float32)
+            places.append(held)
+    join = np.concatenate
+    return join(scores, axis=1), join(labels), join(balanced), join(places)

@@ -1,26 +1,46 @@
 """Networks as readable rules over feature names."""
 
 import functools
+import json
 import math
+import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
+from ..categories import OTHER
 from .committee import Committee
 from .evaluate import needed_columns
 from .truth_tables import Term, terms_of, without_idle_inputs
 
 Wanted = tuple[tuple[int, bool], ...]  # (bit, the value that it must have)
+# A name or a level that could be taken for part of the sentence around it.
+_AMBIGUOUS = re.compile(
+    r'[()"<>\n\r\t]|(^| )(and|or|is)( |$)|^(not |[ =@]|[-+][^\d.])|^(missing|known|always|)$'
+)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """One gate column. A missing value counts as the lowest, unless the condition says more."""
+    """One gate column, in words.
+
+    Attributes
+    ----------
+    network : int
+        The network that it belongs to, from 0.
+    effect : str
+        Such as "fires contact" or "log-odds of contact".
+    weight : float or None
+        What it adds to the log-odds. A committee that votes has none.
+    condition : str
+        A missing value counts as the lowest, unless the condition says more. A name that could be
+        misread is in double quotes.
+    """
 
     network: int
-    effect: str  # such as "fires contact"
+    effect: str
     weight: float | None
     condition: str
 
@@ -30,7 +50,17 @@ class Rule:
 
 
 def rules(committee: Committee) -> list[Rule]:
-    """Spell out each column that can reach an answer, network by network."""
+    """Spell out each column that can reach an answer, network by network.
+
+    Parameters
+    ----------
+    committee : Committee
+
+    Returns
+    -------
+    list of Rule
+        The log-odds are the committee's `intercepts` plus the weights of the rules that hold.
+    """
     networks = without_idle_inputs(committee.networks)
     arity = networks.inputs.shape[1]
     phrase = functools.cache(functools.partial(_phrase, committee))
@@ -79,6 +109,26 @@ def gate_inputs(committee: Committee, network: int) -> list[list[str]]:
     return [list(dict.fromkeys(map(name, inputs))) for inputs in live.inputs[firsts].tolist()]
 
 
+def intercepts(committee: Committee) -> list[Rule]:
+    """Return the log-odds that a committee gives before any of its `rules`.
+
+    Parameters
+    ----------
+    committee : Committee
+
+    Returns
+    -------
+    list of Rule
+        One of network -1 and the condition "always" for each class, or for just the second of two.
+        A committee that votes has none.
+    """
+    if committee.bias is None:
+        return []
+    bias = committee.bias
+    weights = {1: bias[1] - bias[0]} if len(bias) == 2 else dict(enumerate(bias))
+    return [Rule(-1, _effect(committee, 2 * k), float(one), "always") for k, one in weights.items()]
+
+
 def state_name(committee: Committee, state: int) -> str:
     """Name an output or a hidden state."""
     label, veto = divmod(state, 2)
@@ -98,16 +148,18 @@ def _effect(committee: Committee, target: int) -> str:
 def _phrase(committee: Committee, wanted: Wanted) -> str | None:
     """Say which values of one feature give its bits these values: "" if all, None if none."""
     encoding = committee.encoding
-    name = committee.features[encoding.features[wanted[0][0]]]
+    feature = committee.features[encoding.features[wanted[0][0]]]
+    name = _quoted(feature)
     tests = [([e for e in encoding.edges[b].tolist() if not math.isnan(e)], v) for b, v in wanted]
 
     def holds(value: float) -> bool:
         return all(bisect_right(edges, value) % 2 == want for edges, want in tests)
 
-    if levels := committee.categories.get(name):
-        chosen = [level for code, level in enumerate(levels) if holds(code)]
-        others = [level for code, level in enumerate(levels) if not holds(code)]
-        everything, implied = not others, len(others) < len(chosen)
+    if levels := committee.categories.get(feature):
+        chosen = [_quoted(level) for code, level in enumerate(levels) if holds(code)]
+        others = [_quoted(level) for code, level in enumerate(levels) if not holds(code)]
+        implied = holds(OTHER)  # A level that training never saw is none of these.
+        everything = implied and not others
         options = [f"{name} is {level}" for level in chosen]
         if implied:
             options = [" and ".join(f"{name} is not {level}" for level in others)]
@@ -126,6 +178,10 @@ def _phrase(committee: Committee, wanted: Wanted) -> str | None:
         options.append(f"{name} is missing")
     text = f"({' or '.join(options)})" if len(options) > 1 else next(iter(options), None)
     return f"{text} and {name} is known" if implied and not missing else text
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False) if _AMBIGUOUS.search(name) else name
 
 
 def _interval(name: str, low: float, high: float) -> str:

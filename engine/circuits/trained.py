@@ -1,7 +1,7 @@
 """What training gives back, and results.h5 keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ...common.errors import InputError
 from . import Committee
 from .usage import Usage
+
+SHORT, FULL = "short", "full"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,33 @@ class IslandTables:
 
 
 @dataclass(frozen=True)
+class ShortModel:
+    """A committee of a few rules, and what is known of each.
+
+    Attributes
+    ----------
+    committee : Committee
+        Each network is one rule. They are ordered by class, and then by importance.
+    max_rules : int
+        The limit for each class.
+    coverage : ndarray of shape (rules,)
+        The weighted share of the training rows for which the rule holds.
+    class_share : ndarray of shape (rules,)
+        The weighted share of those rows that belong to the rule's class.
+    recurrence : ndarray of shape (rules,)
+        How many of the `islands` ended with a rule that covers much the same rows.
+    islands : int
+    """
+
+    committee: Committee
+    max_rules: int
+    coverage: NDArray[np.float64]
+    class_share: NDArray[np.float64]
+    recurrence: NDArray[np.int64]
+    islands: int
+
+
+@dataclass(frozen=True)
 class Trained:
     """A treatment's committee, and what it reads."""
 
@@ -49,6 +78,18 @@ class Trained:
     usage: Usage
     offered: int  # how many features the learner could choose from
     islands: IslandTables | None = None  # only for the paper's learner
+    short: list[ShortModel] = field(default_factory=list)  # the scorecard, then other sizes
+    teacher: Committee | None = None  # the full committee, if `committee` is the scorecard
+
+    @property
+    def full(self) -> Committee:
+        """The full committee, whether or not it is the one that predicts."""
+        return self.committee if self.teacher is None else self.teacher
+
+    def by_size(self) -> list[tuple[int | None, Committee]]:
+        """Return the short models by their limits, and last the full committee, which has none."""
+        short = sorted(self.short, key=lambda model: model.max_rules)
+        return [*((model.max_rules, model.committee) for model in short), (None, self.full)]
 
     @classmethod
     def pool(cls, name: str, members: Sequence["Trained"], features: Sequence[str]) -> "Trained":
@@ -76,12 +117,26 @@ class Treatment(Protocol):
     def name(self) -> str: ...
     @property
     def committee(self) -> Committee: ...
+    @property
+    def short(self) -> list[ShortModel]: ...
+    @property
+    def teacher(self) -> Committee | None: ...
 
 
 def committee_named(treatments: Sequence[Treatment], name: str | None) -> Committee:
-    """Return a treatment's committee, or without a `name` the main one."""
+    """Return a treatment's committee, or without a `name` the main one.
+
+    The names "short" and "full" pick the main treatment's short model and its full committee.
+    """
     for one in treatments:
         if name in (None, one.name):
             return one.committee
+    main = treatments[0]
+    if name == FULL:
+        return main.committee if main.teacher is None else main.teacher
+    if name == SHORT:
+        if not main.short:
+            raise InputError("this run has no short model: run a job without a preset to make one")
+        return main.short[0].committee
     names = ", ".join(one.name for one in treatments)
     raise InputError(f"there is no treatment {name!r}; choose from {names}")

@@ -30,7 +30,9 @@ def circuit_sections(trained: Sequence[Trained], tally: Tally | None) -> list[Se
     """Return the sections. `tally` is None if there were no rows to test on."""
     sections = [] if tally is None else [_scores(trained, tally)]
     if len(trained[0].committee):
-        sections += [_usage(trained), _network(trained[0])]
+        sections.append(_usage(trained))
+    if len(trained[0].committee) and trained[0].teacher is None:
+        sections.append(_network(trained[0]))
     if histories := {one.name: one.history for one in trained if one.history is not None}:
         caption = "Learning curves: the mean over the islands, and their range."
         plot = Plot("learning", caption, partial(figures.draw_learning, histories))
@@ -126,12 +128,15 @@ def _usage(trained: Sequence[Trained]) -> Section:
 
 
 def _network(trained: Trained) -> Section:
-    """Show the first weighted network, which weighs most, or the smallest voting one."""
+    """Show the first weighted network of gates, which weighs most, or the smallest voting one."""
     committee, reads = trained.committee, trained.usage.wired_features
-    network = 0 if committee.calibrated else int(np.where(reads, reads, np.inf).argmin())
+    network = int(np.where(reads, reads, np.inf).argmin())
+    if committee.calibrated:  # The columns of a trend read one bit each.
+        gates = np.ptp(committee.networks.inputs, axis=1) > 0
+        network = int(committee.networks.owners[gates.argmax()])
     wiring, found = Wiring.of(committee, network), rules(committee.take([network]))
     shown = sorted(found, key=lambda rule: -abs(rule.weight or 0))[:_SHOWN_RULES]
-    which = "the first" if committee.calibrated else "the smallest"
+    which = "the first that was evolved" if committee.calibrated else "the smallest"
     caption = (
         f"Network {network + 1} of {trained.name}, {which}: {wiring.gates} gates that read "
         f"{len(wiring.features)} features."

@@ -14,11 +14,14 @@ from pydantic import (
 
 from ...common.blocks import Block
 from ...engine.boosting import Boosting
+from ...engine.boosting.settings import MOST_RULES
 from ...engine.islands import Evolution
 from ..settings import InputPath, Settings, as_list
 
 Learner = Evolution | Boosting
 MAIN, POOLED = "main", "pooled"
+#: The keys with which a run of the first release resumes to the results that it gave.
+CIRCUITS_AS_RELEASED = {"scorecard": False, "trends": False}
 
 
 class Rerun(Block):
@@ -52,6 +55,23 @@ class CircuitSettings(Settings):
         description="Named changes to evolution, each trained and compared, such as "
         "{two-bit: {encoding: binary-4}, four-bit: {encoding: binary-16}}. The first one predicts.",
     )
+    max_rules: int | None = Field(
+        None,
+        ge=1,
+        le=MOST_RULES,
+        description="Makes the model that predicts a short one, of at most so many rules for each "
+        "class. Left out, the full committee predicts.",
+    )
+    scorecard: bool = Field(
+        True,
+        description="Also makes a model of ten rules, and others for the curve of accuracy against "
+        "size. It has no effect with the preset.",
+    )
+    trends: bool = Field(
+        True,
+        description="On a small table, mixes the gates with a steady trend in each feature. It has "
+        "no effect with the preset.",
+    )
     rerun: Rerun | None = Field(None, description="Also trains on the most used features alone.")
     pool: Pool | None = Field(None, description="Pools the treatments, and other runs, into one.")
 
@@ -69,6 +89,8 @@ class CircuitSettings(Settings):
     @model_validator(mode="after")
     def _treatments_hold(self) -> Self:
         names = list(self.learners())
+        if self.preset and self.max_rules:
+            raise ValueError("max_rules needs the default learner: leave out `preset: paper`")
         if self.rerun and self.rerun.treatment not in (None, *names):
             raise ValueError(f"rerun.treatment must be one of {', '.join(names)}")
         for name in names:

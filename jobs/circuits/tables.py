@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.circuits import rules
+from ...engine.circuits import intercepts, rules
 from ...engine.circuits.scores import RELIABILITY_BINS, Tally, entries
 from ...engine.circuits.trained import Trained
 from ..contract import Table
 from ..report.cells import stacked
 from .islands import island_tables
+from .scorecard import scorecard_table
 
 TOP_FEATURES = 12
 
@@ -24,6 +25,8 @@ def circuit_tables(trained: Sequence[Trained], tally: Tally | None) -> dict[str,
         "rules": _rules_table(trained),
         "fitness": _fitness_table(trained),
     }
+    if trained[0].short:
+        tables["scorecard"] = scorecard_table(trained[0].short[0])
     if len(trained) > 1:
         tables["treatment_usage"] = _stacked((one, usage_table(one)) for one in trained)
         tables["top_features"] = top_features_table(trained)
@@ -96,7 +99,7 @@ def reliability_table(trained: Sequence[Trained], tally: Tally) -> Table:
 def _rules_table(trained: Sequence[Trained]) -> Table:
     parts = []
     for one in trained:
-        found = rules(one.committee)
+        found = intercepts(one.committee) + rules(one.committee)
         table: Table = {
             "network": np.array([rule.network + 1 for rule in found], np.int64),
             "effect": [rule.effect for rule in found],

@@ -84,6 +84,8 @@ def parser() -> argparse.ArgumentParser:
         help="overrule a check of protein files, as its message advises")  # fmt: skip
     add("--no-pictures", action="store_true", help="write the RR files alone, in half the time")
     add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
+    for model, words in ("short", "the run's short model"), ("full", "its full committee"):
+        add(f"--{model}", dest="treatment", action="store_const", const=model, help=f"use {words}")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")
 
     add = command("slurm", "check a job and write its sbatch script", _job, _out, _settings, _force)

@@ -1,7 +1,7 @@
 """The stage that scores every committee on every pair of the test chains."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -12,7 +12,7 @@ from ...common.seeds import stream
 from ...contacts.datasets.proteins import Protein, read_matrices
 from ...contacts.features.recipe import Recipe
 from ...contacts.residues import Floats
-from ...contacts.scoring import Cut, Ranking, count_hits, rank
+from ...contacts.scoring import TOP_L, Cut, Ranking, Reals, count_hits, rank
 from ...engine.circuits import Committee
 from ...engine.circuits.scores import Tally, tally
 from ...engine.circuits.trained import Trained
@@ -79,6 +79,9 @@ def score_chain(
     i, j = truth.pairs()
     contacts, separations = truth.in_contact(i, j), query.positions[j] - query.positions[i]
     committees = [committee for _, committee in entrants.committees(in_detail)]
+    scorers, main = len(committees), entrants.trained[0]
+    if in_detail and main.short:
+        committees += [one for _, one in main.by_size()[: -1 if main.teacher is None else None]]
     names = recipe.features(esm_cache).names()
     columns = [column_order(committee, names) for committee in committees]
     totals = np.empty((len(committees), len(i), 2), np.float32)
@@ -95,18 +98,23 @@ def score_chain(
         for committee, votes in zip(committees, totals, strict=True)
     ]
     top, pairs = rankings[0].order[:length], np.stack([i, j], axis=1)
+    # The full committee is the first scorer, unless a short model has taken its place.
+    sized = rankings[scorers:] + rankings[:1] * (main.teacher is None)
+
+    def hits(ranked: list[Ranking], at: Sequence[Cut]) -> Reals:
+        return np.stack([count_hits(one, separations, contacts, length, at) for one in ranked], 1)
+
     chain = ScoredChain(
         query.name,
         query.length,
         len(query.weights),
         truth.labels,
-        np.stack(
-            [count_hits(one, separations, contacts, length, cuts) for one in rankings], axis=1
-        ),
+        hits(rankings[:scorers], cuts),
         pairs[top],
         contact_scores(committees[0], totals[0, top]),
         contacts[top],
         pairs[contacts],
+        hits(sized, TOP_L) if rankings[scorers:] else None,
     )
     return Scored([chain], reduce(operator.add, tallies) if tallies else None)
 

@@ -14,6 +14,7 @@ from ...contacts.language_model import LanguageModel
 from ...contacts.scoring import ALL_GUESSES, CASP_RANGES, PAPER_RANGES, TOP_L
 from ...engine.circuits.examples import Schema
 from ...engine.runtime import Runner
+from ..circuits.scorecard import scorecard_files
 from ..circuits.training import train
 from ..contract import Job
 from .evaluation import Entrants, score_sets
@@ -105,7 +106,7 @@ def run(settings: ContactSettings, runner: Runner) -> ContactResults:
     """Prepare, train and score."""
     classes = _classes(settings, _locate_all(settings)[1])
     prepared = prepare(settings, runner)
-    trained = train(runner, prepared.shards, prepared.schema, settings)
+    trained = train(runner, prepared.shards, prepared.schema, settings, runner.say)
     entrants = Entrants(prepared.recipe, trained)
     cuts = [*TOP_L, *ALL_GUESSES, *(PAPER_RANGES if settings.preset else CASP_RANGES)]
     scored = score_sets(runner, prepared.tests, entrants, cuts, settings.esm.cache, settings.seed)
@@ -173,6 +174,7 @@ JOB = Job(
     run=run,
     tables=tables,
     page=page,
+    files=lambda results: scorecard_files(results.trained[0]),
     predict=predict,
     predict_options={"read_as", "structures", "matrices", "no_pictures", "treatment", "accept"},
 )

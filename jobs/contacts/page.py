@@ -7,6 +7,7 @@ import numpy as np
 
 from ...contacts.scoring import ALL_GUESSES, TOP_L
 from ..circuits.report import circuit_sections
+from ..circuits.scorecard import scorecard_section, size_plot
 from ..contract import Listing, Page, Plot, Section, Table
 from .figures import (
     SEPARATION_FEATURES,
@@ -17,14 +18,15 @@ from .figures import (
     draw_window_usage,
 )
 from .results import ContactResults
-from .tables import NO_HOMOLOG, Row, as_columns, class_rows, score_rows
+from .tables import NO_HOMOLOG, Row, as_columns, class_rows, score_rows, size_table
 
 _ATOMS = {"CB": "C-beta", "CA": "C-alpha"}
 
 
 def page(results: ContactResults) -> Page:
     """Lead with how good the committee is and what it reads."""
-    sections = [_scores(results), _maps(results)] if results.sets else []
+    sections = [_short_model(results)] if results.trained[0].short else []
+    sections += [_scores(results), _maps(results)] if results.sets else []
     sections += circuit_sections(results.trained, results.tally)
     if "svmcon" in results.recipe.groups:
         sections.append(_window_usage(results))
@@ -52,13 +54,34 @@ def _headline(results: ContactResults) -> list[str]:
         lines.append(
             f"All-guess Fmax on {row['set']}: {row['fmax']:.3f} (random: {row['random_fmax']:.3f})."
         )
+    if sizes := size_table(results):
+        short, fmax = sizes["max_rules"].index(main.short[0].max_rules), sizes["fmax_6"]
+        lines.append(
+            f"On {results.sets[0].name}, the short model of {sizes['rules'][short]} rules has a "
+            f"top-L Fmax of {fmax[short]:.3f} at separation 6, and the full committee of "
+            f"{sizes['rules'][-1]:,} rules has {fmax[-1]:.3f}."
+        )
     most = np.argsort(-main.usage.effective, kind="stable")[:5]
+    parts = f"committee's {len(main.committee):,} networks"
+    if main.teacher is not None:
+        parts = f"short model's {len(main.committee):,} rules"
     lines.append(
-        f"The committee's {len(main.committee):,} networks learnt {_ATOMS[results.recipe.atom]} "
+        f"The {parts} learnt {_ATOMS[results.recipe.atom]} "
         f"contacts from {results.training_chains:,} chains in {results.training_families:,} "
         f"families. They read most: {'; '.join(main.committee.features[at] for at in most)}."
     )
     return lines
+
+
+def _short_model(results: ContactResults) -> Section:
+    curve: list[str | Plot | Table] = []
+    if sizes := size_table(results):
+        caption = (
+            f"Accuracy against size, on the set {results.sets[0].name}. A short model gives many "
+            "pairs the same score, and such ties are broken at random."
+        )
+        curve = [size_plot(sizes, "fmax_6", "Top-L Fmax, separation 6", caption), sizes]
+    return scorecard_section(results.trained[0], "pairs", curve)
 
 
 def _of_main(results: ContactResults, rows: Iterable[Row]) -> list[Row]:

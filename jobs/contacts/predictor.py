@@ -1,7 +1,7 @@
 """A trained contact predictor: what a run keeps, and what a shipped model is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from ...contacts.query import Query
 from ...contacts.residues import GAP, Floats
 from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
-from ...engine.circuits.trained import committee_named
+from ...engine.circuits.trained import ShortModel, committee_named
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
 from ..runs.stored import model_file
@@ -29,6 +29,8 @@ class Named:
 
     name: str
     committee: Committee
+    short: list[ShortModel] = field(default_factory=list)
+    teacher: Committee | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Predictor:
         matrices : mapping of str to ndarray of shape (length, length), optional
             Your own scores, if the model was trained with them.
         treatment : str, optional
-            The treatment whose committee predicts. The default is the main one.
+            The treatment whose committee predicts. The default is the main one. With "short" or
+            "full", its short model or its full committee predicts.
 
         Returns
         -------

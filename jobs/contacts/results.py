@@ -33,6 +33,7 @@ class ScoredChain:
     top_scores: Floats
     top_contacts: Flags
     contacts: Indices  # (true contacts, 2)
+    size_counts: Reals | None = None  # (Counts' fields, the main `Trained.by_size`, TOP_L)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """The keys of a contacts job file."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ...common.blocks import Block
 from ...contacts.files.checks import Exemption, checked
 from ...contacts.files.esm_weights import DEFAULT_MODEL
-from ..circuits.settings import CircuitSettings
+from ..circuits.settings import CIRCUITS_AS_RELEASED, CircuitSettings
 from ..settings import InputPath, as_list, job_folder
 
 Group = Literal["svmcon", "coevolution", "esm"]
@@ -121,7 +121,9 @@ class ContactSettings(CircuitSettings):
 
 
 SETTINGS = ContactSettings
-AS_RELEASED = {"data.accept": ["nucleotide-letters", "odd-geometry", "first-row", "repeated-files"]}
+AS_RELEASED: dict[str, Any] = CIRCUITS_AS_RELEASED | {
+    "data.accept": ["nucleotide-letters", "odd-geometry", "first-row", "repeated-files"]
+}
 EXAMPLE = {
     "data": {
         "structures": "structures",

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...contacts.residues import Flags
 from ...contacts.scoring import ALL_GUESSES, TOP_L, Counts, Cut
+from ..circuits.scorecard import size_columns
 from ..circuits.tables import circuit_tables
 from ..contract import Table
 from .results import ContactResults, ScoredSet
@@ -34,8 +35,20 @@ def tables(results: ContactResults) -> dict[str, Table]:
     return {
         "top_l": as_columns(top_l) or {name: [] for name in _TOP_L_COLUMNS},
         **{name: table for name, rows in made.items() if (table := as_columns(rows))},
+        **({"accuracy_by_size": table} if (table := size_table(results)) else {}),
         **circuit_tables(results.trained, results.tally),
     }
+
+
+def size_table(results: ContactResults) -> dict[str, Any]:
+    """Return the top-L scores of the short models and the full committee, on the first test set."""
+    chains = results.sets[0].chains if results.sets else []
+    each = [chain.size_counts for chain in chains if chain.size_counts is not None]
+    if not each:
+        return {}
+    counts = Counts(*np.sum(each, axis=0))
+    fmax = {f"fmax_{cut.separation}": counts.fmax[:, at] for at, cut in enumerate(TOP_L)}
+    return {**size_columns(results.trained[0]), "specificity": counts.specificity[:, 0], **fmax}
 
 
 def as_columns(rows: Iterable[Row], names: Sequence[str] = ()) -> dict[str, list[Any]]:

@@ -1,0 +1,180 @@
+"""From a full committee to short models, the same over MPI ranks and in one process."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..boosting.island import modelled_classes
+from ..boosting.wiring import ARITY
+from ..circuits import Committee, Encoding, Networks
+from ..circuits.bits import Bits, unpack
+from ..circuits.examples import Shard
+from ..circuits.trained import ShortModel
+from ..driver import Archipelago, Handle, Stages, evolve_islands
+from .island import Champions, RuleIslands
+from .lessons import Lesson, make_lesson, teach
+from .logistic import cover
+from .search import Literals, RuleSet, Search, as_array, as_rules
+
+ISLANDS = 8
+_SAME_RULE = 0.7  # Two rules count as one if the rows that they cover correlate so well.
+
+
+def shorten(
+    stages: Stages,
+    shards: Sequence[Shard],
+    committee: Committee,
+    sizes: Sequence[int],
+    seed: int,
+    name: str = "short",
+) -> list[ShortModel]:
+    """Return a model for each of `sizes`. Islands evolve the first, and the others descend from it.
+
+    They are taught by `committee`, a weighted one that was trained on the `shards`.
+    """
+    (teacher,) = stages.map(f"{name} teacher", {"0": partial(_kept, committee)})
+    tasks = {
+        str(i): partial(teach, one, i, len(shards), teacher, seed) for i, one in enumerate(shards)
+    }
+    parts = stages.map(f"{name} rows", tasks)
+    (lesson,) = stages.map(f"{name} conditions", {"0": partial(make_lesson, parts, teacher)})
+    classes = len(modelled_classes(len(committee.classes)))
+    archipelago = Archipelago(RuleIslands(lesson, sizes[0], seed), ISLANDS, classes)
+    islands = evolve_islands(stages, {name: archipelago}, stage=f"{name} islands")[name]
+    finals = {str(size): partial(recombine, islands, lesson, teacher, size) for size in sizes}
+    return [model.load() for model in stages.map(f"{name} models", finals)]
+
+
+def _kept(committee: Committee) -> Committee:
+    """Store the committee once, so that each task need not be sent it."""
+    return committee
+
+
+def recombine(
+    islands: Sequence[Handle[Champions]],
+    stored_lesson: Handle[Lesson],
+    teacher: Handle[Committee],
+    size: int,
+) -> ShortModel:
+    """Cross the islands' champions on all of the lesson's rows, and fit the result's weights."""
+    lesson, champions = stored_lesson.load(), [island.load().rules for island in islands]
+    classes = lesson.rows.chances.shape[1]
+    largest = max(size, *(len(rules) for island in champions for rules in island))
+    search = Search(lesson.encoding, lesson.rows.values, largest)
+    rivals = {
+        label: [as_rules(island[place]) for island in champions]
+        for place, label in enumerate(modelled_classes(classes))
+    }
+    sets = {}
+    for label, parents in rivals.items():
+        search.aim(*lesson.balanced(label), lesson.cost)
+        fitted = (search.pruned(search.fit(rules), size) for rules in parents)
+        best = min(fitted, key=lambda one: one.loss)
+        for rule in dict.fromkeys(rule for rules in parents for rule in rules):
+            best = best.or_fitter(search.joined(best, rule, size))
+        sets[label] = search.polished(best, size)
+    sets = _refitted(search, lesson, sets)
+    return _described(sets, rivals, lesson, teacher.load(), size)
+
+
+def _refitted(search: Search, lesson: Lesson, sets: dict[int, RuleSet]) -> dict[int, RuleSet]:
+    """Fit the weights to the classes' real proportions, each class in turn given the others."""
+    scores = np.zeros(lesson.rows.chances.shape[::-1], np.float32)
+    for turn in range(1 if len(sets) == 1 else 3):
+        for label, one in sets.items():
+            others = np.logaddexp.reduce(np.delete(scores, label, axis=0)) if turn else 0
+            search.aim(lesson.targets(label), lesson.rows.weights, 0, -others)
+            sets[label] = search.fit(one.rules, one.weights if turn else None)
+            scores[label] = search.scores(sets[label])
+    return sets
+
+
+def _described(
+    sets: dict[int, RuleSet],
+    rivals: dict[int, list[list[Literals]]],
+    lesson: Lesson,
+    teacher: Committee,
+    size: int,
+) -> ShortModel:
+    """Write the rule sets as a committee, with weights of two decimals."""
+    rows = lesson.rows.take(np.flatnonzero(lesson.rows.labels >= 0))
+    bits = lesson.encoding.encode(rows.values)
+    shares = rows.weights / rows.weights.sum()
+    bias, plainer = np.zeros(len(teacher.classes)), _other_levels(lesson.encoding, rows.values)
+    rules, weights, labels, coverage, hits, recurrence = [], [], [], [], [], []
+    for label, one in sets.items():
+        bias[label] = one.weights[0]
+        order = sorted(range(1, len(one.rules)), key=lambda place: -one.worth[place])
+        order = [place for place in order if round(one.weights[place], 2)]
+        own = [tuple(plainer.get(x, x) for x in one.rules[place]) for place in order]
+        rules += own
+        weights += [one.weights[place] for place in order]
+        labels += [label] * len(own)
+        fired = _fired(bits, own)
+        flags = unpack(fired, len(shares))
+        coverage += list(flags @ shares)
+        hits += list(flags @ (shares * (rows.labels == label)))
+        alike = [_alike(fired, _fired(bits, other[1:]), len(shares)) for other in rivals[label]]
+        recurrence += list(np.sum(alike, axis=0))
+    encoding = replace(lesson.encoding, features=lesson.features[lesson.encoding.features])
+    committee = replace(
+        teacher,
+        networks=_as_networks(rules, labels),
+        encoding=encoding,
+        weights=np.round(weights, 2).astype(np.float32),
+        bias=bias.round(2).astype(np.float32),
+    )
+    return ShortModel(
+        committee.compact(),
+        size,
+        np.array(coverage, float),
+        np.divide(hits, np.maximum(coverage, 1e-300)),
+        np.array(recurrence, np.int64),
+        len(next(iter(rivals.values()))),
+    )
+
+
+def _other_levels(encoding: Encoding, values: NDArray[np.float32]) -> dict[int, int]:
+    """Turn the literal "sex is not F" into "sex is M", wherever all rows have one or the other."""
+    found: dict[int, int] = {}
+    for feature in np.unique(encoding.features[np.isfinite(encoding.edges[:, 1])]):
+        bits = np.flatnonzero(encoding.features == feature).tolist()
+        if len(bits) == 2 and (values[:, feature] >= 0).all():
+            found |= {2 * bits[0] + 1: 2 * bits[1], 2 * bits[1] + 1: 2 * bits[0]}
+    return found
+
+
+def _fired(bits: Bits, rules: Sequence[Literals]) -> Bits:
+    fired = np.empty((len(rules), bits.shape[1]), np.uint64)
+    for rule, row in zip(as_array(rules), fired, strict=True):
+        cover(bits, rule, row)
+    return fired
+
+
+def _alike(ours: Bits, theirs: Bits, rows: int) -> NDArray[np.bool_]:
+    """Say which of our rules cover much the same rows as one of theirs, or the opposite rows."""
+    real = np.zeros(64 * ours.shape[1], bool)
+    real[:rows] = True
+    ours, theirs = (
+        one & np.packbits(real, bitorder="little").view(np.uint64) for one in (ours, theirs)
+    )
+    a, b = (np.bitwise_count(one).sum(axis=1) / rows for one in (ours, theirs))
+    both = np.bitwise_count(ours[:, None] & theirs).sum(axis=2) / rows
+    spread = np.outer(a * (1 - a), b * (1 - b))
+    return np.asarray(((both - np.outer(a, b)) ** 2 > _SAME_RULE**2 * spread).any(axis=1))
+
+
+def _as_networks(rules: Sequence[Literals], labels: Sequence[int]) -> Networks:
+    """Make each rule a network of one column, which is set by one pattern of its inputs."""
+    literals = np.array([(rule * ARITY)[:ARITY] for rule in rules], np.int32).reshape(-1, ARITY)
+    patterns = (1 - (literals & 1)) @ (1 << np.arange(ARITY))
+    return Networks(
+        literals >> 1,
+        (1 << patterns).astype(np.uint64),
+        2 * np.array(labels, np.int32),
+        np.arange(len(rules) + 1),
+        np.ones(len(rules), np.int32),
+    )
