@@ -24,7 +24,18 @@ _SPHERE_POINTS = 64
 
 
 def measure_traits(structure: Structure) -> Floats:
-    """Return (residues, TRAITS), with NaN for what the file's atoms cannot tell."""
+    """Measure each residue's secondary structure, burial and packing.
+
+    Parameters
+    ----------
+    structure : Structure
+        A chain from `read_structure`.
+
+    Returns
+    -------
+    ndarray of float32, shape (residues, 13)
+        The `TRAITS`, between 0 and 1, with NaN for what the file's atoms cannot tell.
+    """
     helix, parallel, antiparallel = secondary_structure(structure)
     strand = (parallel | antiparallel) & ~helix
     exposure = accessible_area(structure) / _FULL_AREA[encode(structure.sequence)]

@@ -21,11 +21,25 @@ def correct_background(scores: Floats) -> Floats:
 
 
 def direct_couplings(rows: Codes, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the corrected strength of each coupling, and its part along each residue property.
+    """Return the direct couplings between an alignment's columns.
 
-    The shapes are (length, length) and (properties, length, length). The couplings are minus the
-    inverse of (one-hot covariance + ridge). Woodbury's identity inverts a matrix over sequences
-    in its place, so shallow alignments cost little and long chains need no (21 length)^2 array.
+    The couplings are minus the inverse of (one-hot covariance + ridge). Woodbury's identity inverts
+    a matrix over sequences in its place, so shallow alignments cost little and long chains need no
+    (21 length)^2 array.
+
+    Parameters
+    ----------
+    rows : ndarray of uint8, shape (sequences, length)
+        An alignment's `rows`.
+    weights : ndarray of float, shape (sequences,)
+        Each sequence's weight, from `sequence_weights`.
+
+    Returns
+    -------
+    strength : ndarray of float32, shape (length, length)
+        Each coupling's norm, less the average product.
+    signed : ndarray of float32, shape (3, length, length)
+        Its part along hydropathy, charge and volume.
     """
     length = rows.shape[1]
     strength = np.zeros((length, length), np.float32)

@@ -51,14 +51,40 @@ def consensus(query: Query) -> Codes:
 
 
 def find_homologs(profiles: Sequence[Query], sequences: Sequence[Codes]) -> Indices:
-    """Return (profile, sequence) index pairs that align far better than chance would."""
+    """Find the profiles and sequences that align far better than chance would.
+
+    Parameters
+    ----------
+    profiles : sequence of Query
+        The chains to search with.
+    sequences : sequence of ndarray of uint8
+        The chains to search, such as each one's `consensus`.
+
+    Returns
+    -------
+    ndarray of int, shape (links, 2)
+        The index of a profile, and of a sequence that is related to it.
+    """
     cells = np.outer([len(codes) for codes in sequences], [query.length for query in profiles])
     expected = _K * cells * np.exp(-_LAMBDA * alignment_scores(profiles, sequences))
     return np.argwhere(expected.T * max(len(sequences), 500) < _CHANCE)
 
 
 def families(count: int, links: Indices) -> Indices:
-    """Number the connected groups of `count` chains, in order of their first members."""
+    """Number the connected groups of chains, in order of their first members.
+
+    Parameters
+    ----------
+    count : int
+        The number of chains.
+    links : ndarray of int, shape (links, 2)
+        Pairs of related chains, from `find_homologs`.
+
+    Returns
+    -------
+    ndarray of int, shape (count,)
+        Each chain's family, counted from 0.
+    """
     lowest = np.arange(count)
     while (lowest[links[:, 0]] != lowest[links[:, 1]]).any():
         np.minimum.at(lowest, links.ravel(), lowest[links[:, ::-1].ravel()])

@@ -67,13 +67,36 @@ def shared_letters(rows: Codes) -> Floats:
 
 
 def sequence_weights(rows: Codes) -> Floats:
-    """Weigh each sequence by one over the number of its near copies, itself included."""
+    """Weigh each sequence by one over the number that are 80% identical to it, itself included.
+
+    Parameters
+    ----------
+    rows : ndarray of uint8, shape (sequences, length)
+        An alignment's `rows`.
+
+    Returns
+    -------
+    ndarray of float32, shape (sequences,)
+    """
     near = shared_letters(rows) >= _SAME_FAMILY * rows.shape[1]
     return np.asarray(1 / near.sum(1), np.float32)
 
 
 def mutual_information(rows: Codes, weights: Floats | None = None) -> Floats:
-    """Return the (length, length) mutual information in nats, with the gap as a 21st letter."""
+    """Return the mutual information of each pair of columns, with the gap as a 21st letter.
+
+    Parameters
+    ----------
+    rows : ndarray of uint8, shape (sequences, length)
+        An alignment's `rows`.
+    weights : ndarray of float, shape (sequences,), optional
+        Each sequence's weight. By default they are equal.
+
+    Returns
+    -------
+    ndarray of float32, shape (length, length)
+        In nats, with zeros on the diagonal.
+    """
     length = rows.shape[1]
     joint = np.zeros((length, length), np.float32)
     if len(rows) == 1:

@@ -20,7 +20,19 @@ class Query:
 
     @classmethod
     def of(cls, alignment: Alignment, positions: Indices | None = None) -> "Query":
-        """Weigh an alignment. Its residues are consecutive unless `positions` says otherwise."""
+        """Weigh an alignment, and make its profile.
+
+        Parameters
+        ----------
+        alignment : Alignment
+            The protein, with or without relatives.
+        positions : ndarray of int, shape (length,), optional
+            Each residue's place along the chain. By default they are consecutive.
+
+        Returns
+        -------
+        Query
+        """
         weights = sequence_weights(alignment.rows)
         positions = np.arange(len(alignment.sequence)) if positions is None else positions
         return cls(alignment, weights, frequencies(alignment.rows, weights), positions)

@@ -31,7 +31,20 @@ class TraitNetwork:
 
 
 def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats:
-    """Return (length, TRAITS): the mean prediction of `networks`."""
+    """Predict each residue's secondary structure, burial and packing from the profile.
+
+    Parameters
+    ----------
+    networks : sequence of TraitNetwork
+        Networks from `fit_traits`, whose predictions are averaged.
+    query : Query
+        The protein.
+
+    Returns
+    -------
+    ndarray of float32, shape (length, 13)
+        The `TRAITS`, between 0 and 1.
+    """
     residues, chain = _describe(query)
     windows = _windows(residues)
     traits: Floats = np.mean([_forward(network, windows, chain)[2] for network in networks], axis=0)
@@ -42,7 +55,21 @@ def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats:
 def fit_traits(
     queries: Sequence[Query], traits: Sequence[Floats], random: np.random.Generator
 ) -> TraitNetwork:
-    """Fit a network by AdamW on cross-entropy. NaN traits are left out of the loss."""
+    """Fit a network by AdamW on cross-entropy.
+
+    Parameters
+    ----------
+    queries : sequence of Query
+        The training chains.
+    traits : sequence of ndarray of float, shape (length, 13)
+        Each chain's `measure_traits` along its query. NaN is left out of the loss.
+    random : numpy.random.Generator
+        Draws the first weights and the batches.
+
+    Returns
+    -------
+    TraitNetwork
+    """
     described = [_describe(query) for query in queries]
     windows = _windows(np.concatenate([residues for residues, _ in described]))
     chains = np.concatenate([chain for _, chain in described])

@@ -20,6 +20,15 @@ class FeatureSet:
     """Groups of features, and the names of the user's own L x L matrices.
 
     The context columns come with everything but ``svmcon`` alone, which is the paper's 688.
+
+    Parameters
+    ----------
+    groups : list of str, optional
+        Any of ``svmcon``, ``coevolution`` and ``esm``. The default is the first two.
+    matrices : list of str, optional
+        The names of your own matrices.
+    language_model : LanguageModel, optional
+        The model behind ``esm``.
     """
 
     groups: list[str] = field(default_factory=lambda: ["svmcon", "coevolution"])
@@ -71,7 +80,19 @@ class Sample:
 
 
 class PairFeatures:
-    """One protein, ready to give the features of any pairs i < j (counted from 0)."""
+    """One protein, ready to give the features of any pairs.
+
+    Parameters
+    ----------
+    features : FeatureSet
+        The features to compute.
+    query : Query
+        The protein.
+    traits : ndarray of float, shape (length, 13)
+        Its traits, from `predict_traits`.
+    matrices : mapping of str to ndarray of shape (length, length), optional
+        Your own scores, under the names in `features`.
+    """
 
     def __init__(
         self,
@@ -97,7 +118,18 @@ class PairFeatures:
             self._parts += [Neighbourhoods([matrix]), Standings(matrix)]
 
     def sample(self, i: Indices, j: Indices) -> Sample:
-        """Return the features of the pairs (i, j) in compact form."""
+        """Compute the features of some pairs.
+
+        Parameters
+        ----------
+        i, j : ndarray of int, shape (pairs,)
+            Query positions, counted from 0, with i < j.
+
+        Returns
+        -------
+        Sample
+            A compact form, whose `values` has the shape (pairs, features).
+        """
         return Sample(i, j, self._residues, np.hstack([part(i, j) for part in self._parts]))
 
     def chunks(self, i: Indices, j: Indices) -> Iterator[tuple[slice, Floats]]:

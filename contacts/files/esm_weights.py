@@ -16,7 +16,18 @@ _NEEDED = ("config.json", "vocab.txt", "model.safetensors")
 
 @functools.cache
 def fetch(name: str = DEFAULT_MODEL) -> Path:
-    """Return the model's folder, downloading it unless it is already on this machine."""
+    """Download an ESM-2 model, unless it is already on this machine.
+
+    Parameters
+    ----------
+    name : str, optional
+        A name on Hugging Face, or a folder. The default is the 150M model of ``contacts-esm``.
+
+    Returns
+    -------
+    Path
+        The model's folder.
+    """
     if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
         raise InputError("ESM-2 needs huggingface-hub and safetensors: install Skerry's esm extra")
     folder = Path(name) if Path(name, "config.json").is_file() else _from_hub(name)

@@ -88,7 +88,9 @@ def read_structure(
     if not len(atoms.name):
         raise InputError(f"{path} holds no protein atoms: it has no atom named CA")
     residues = group_residues(in_angstroms(atoms, path, accept))
-    molecule = pick_molecule(find_molecules(residues, accept), chain, query, path)
+    molecule = pick_molecule(
+        find_molecules(residues, accept, by_segment=not is_mmcif(path)), chain, query, path
+    )
     check_length(len(molecule.sequence), f"chain {molecule.name} of {path}")
     structure = _collect(residues, molecule, is_mmcif(path))
     if not np.isfinite(structure.atoms).all():
@@ -105,9 +107,10 @@ def _collect(residues: Residues, molecule: Molecule, labelled: bool) -> Structur
     kinds = elements(atoms)
     radii = np.select([kinds == kind for kind in _RADII], list(_RADII.values()), _CARBON_RADIUS)
     codes = residues.alphas.insertion[members].tolist()
+    label = residues.alphas.segment[members[0]].decode()
     return Structure(
         chain=molecule.name,
-        label_chain=(molecule.segment if labelled else "") or molecule.name,
+        label_chain=(label if labelled else "") or molecule.name,
         sequence=molecule.sequence,
         numbers=residues.numbers[members],
         insertion_codes="".join(code.decode()[:1] or " " for code in codes),

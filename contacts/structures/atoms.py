@@ -5,6 +5,7 @@ order of the records, which is all that tells the molecules of a simulation apar
 """
 
 import re
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _SHIFTED_RECORD = re.compile(rb"\n(?:[ \t]|\x1b\[[\d;]*[a-zA-Z])+(?:ATOM|HETATM)
 _ATOM_RECORD = re.compile(rb"\n(?:ATOM|HETA).{8}(.{15})")
 _END_RECORD = re.compile(rb"\n(ENDMDL|MODEL\b|END\b)")
 _WIDTH = 76
+_MISSING = frozenset("?.")
 
 
 class Atoms(NamedTuple):
@@ -136,20 +138,32 @@ def _coordinates(cells: NDArray[np.uint8], lines: Indices) -> Floats:
 def _mmcif(text: str) -> Atoms:
     block = gemmi.cif.read_string(text)[0]
     count = len(block.find_values("_atom_site.Cartn_x"))
+    if models := list(block.find_values("_atom_site.pdbx_PDB_model_num")):
+        count = len(models) - models[::-1].index(models[0])  # Later models are left unread.
 
-    def column(*tags: str, needed: bool = False) -> Texts:
+    def values(*tags: str, needed: bool = False) -> list[str]:
         """Return the first of `tags` that has any values."""
         for tag in tags:
-            values = np.array(list(block.find_values(f"_atom_site.{tag}")), "S")
-            missing = (values == b"?") | (values == b".")
-            if not missing.all():
-                values[missing] = b""
-                return np.strings.strip(values, b"'\"")
+            found = list(islice(block.find_values(f"_atom_site.{tag}"), count))
+            if not _MISSING.issuperset(found):
+                return found
         if needed:
             raise InputError("it has no values for _atom_site." + " or _atom_site.".join(tags))
-        return np.zeros(count, "S1")
+        return []
 
-    xyz = np.stack([column(f"Cartn_{axis}", needed=True) for axis in "xyz"], axis=1)
+    def column(*tags: str, needed: bool = False) -> Texts:
+        if not (found := values(*tags, needed=needed)):
+            return np.zeros(count, "S1")
+        # A column has few distinct values, so each is unquoted once.
+        plain = {value: gemmi.cif.as_string(value).encode() for value in set(found)}
+        width = max(1, *map(len, plain.values()))
+        return np.fromiter(map(plain.__getitem__, found), f"S{width}", count)
+
+    def axis(name: str) -> NDArray[np.float64]:
+        found = values(f"Cartn_{name}", needed=True)
+        return np.fromiter(map(gemmi.cif.as_number, found), np.float64, count)
+
+    xyz = np.stack([axis(name) for name in "xyz"], axis=1).astype(np.float32)
     atoms = Atoms(
         column("auth_atom_id", "label_atom_id", needed=True),
         column("label_alt_id"),
@@ -160,7 +174,7 @@ def _mmcif(text: str) -> Atoms:
         column("label_asym_id"),
         np.zeros(count, np.int64),
         column("group_PDB") == b"HETATM",
-        np.where(xyz == b"", b"nan", xyz).astype(np.float64).astype(np.float32),
+        xyz,
     )
-    models = column("pdbx_PDB_model_num")
-    return atoms.take(models == models[0])
+    mixed = len(set(models[:count])) > 1
+    return atoms.take(np.array(models[:count]) == models[0]) if mixed else atoms

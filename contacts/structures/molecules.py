@@ -38,15 +38,18 @@ class Molecule:
     surely_new: bool  # It cannot be the rest of the molecule before it.
 
 
-def find_molecules(residues: Residues, accept: Accept) -> list[Molecule]:
-    """Return the protein molecules, in the order of their chain ids' first records."""
+def find_molecules(residues: Residues, accept: Accept, by_segment: bool) -> list[Molecule]:
+    """Return the protein molecules, in the order of their chain ids' first records.
+
+    Segment ids name them only `by_segment`, since mmCIF's label ids could pass for the author's.
+    """
     chains, molecules = residues.alphas.chain, []
     known = np.array(list(map(bool, residues.letters)))
     for chain in dict.fromkeys(chains[known].tolist()):
         members = _without_ligands(residues, np.flatnonzero(known & (chains == chain)))
         if len(members):
             starts = {} if "one-chain" in accept else _starts(residues, members)
-            molecules += _cut(residues, members, chain.decode(), {0: True} | starts)
+            molecules += _cut(residues, members, chain.decode(), {0: True} | starts, by_segment)
     # A lone amino acid beside a protein is a ligand.
     return [one for one in molecules if len(one.members) > 1] or molecules
 
@@ -103,11 +106,11 @@ def _starts(residues: Residues, members: Indices) -> dict[int, bool]:
 
 
 def _cut(
-    residues: Residues, members: Indices, chain: str, starts: dict[int, bool]
+    residues: Residues, members: Indices, chain: str, starts: dict[int, bool], by_segment: bool
 ) -> list[Molecule]:
     """Name the parts of a chain by their segment ids, or else as A1, A2 and so on."""
     parts = np.split(members, list(starts)[1:])
-    segments = [residues.alphas.segment[part[0]].decode() for part in parts]
+    segments = [residues.alphas.segment[part[0]].decode() if by_segment else "" for part in parts]
     counts = Counter(segments)
     alone = sum(len(part) > 1 for part in parts) <= 1
     return [

@@ -82,6 +82,11 @@ def test_mmcif_chains_go_by_the_authors_ids(tmp_path):
     read = read_structure(path, "A")
     assert_clean(read)
     assert (read.chain, read.label_chain) == ("A", "B")
+    structure[0]["A"].name = "C"
+    with pytest.raises(InputError, match="no protein chain A"):  # That is only a label id now.
+        read_structure(
+            write_lines(tmp_path / "y.cif", [structure.make_mmcif_document().as_string()]), "A"
+        )
 
 
 def test_a_complex_needs_a_chain_or_a_query(tmp_path):
