@@ -20,6 +20,7 @@ _INDEX = {
     "lumping": "Lumping MergeTree",
     "methods": "METHODS Method lump",
     "methods.bace": "Bace",
+    "methods.evolved": "Evolved",
     "methods.hneg": "Hneg",
     "methods.mpp": "Mpp",
     "methods.pcca": "Pcca",

@@ -143,7 +143,26 @@ class RefinedSettings(Block):
     """The refined search."""
 
     size_prior: float = Field(
-        default=2, ge=0, description="How firmly splits that earn little are resisted; 0 is off."
+        default=2,
+        ge=0,
+        description="How firmly refined and evolved resist weak splits; 0 is off.",
+    )
+
+
+class EvolvedSettings(Block):
+    """The evolved search."""
+
+    islands: int = Field(
+        default=4, ge=1, le=1000, description="Populations in the search on the full data."
+    )
+    generations: int = Field(
+        default=12, ge=0, le=100_000, description="Its length. A generation has up to 12 births."
+    )
+    replicate_generations: int = Field(
+        default=4,
+        ge=0,
+        le=100_000,
+        description="The length of the search in a replicate.",
     )
 
 
@@ -208,6 +227,7 @@ class LumpSettings(Settings):
     )
     mpp: MppSettings = Field(default=MppSettings(), description="MPP's search.")
     refined: RefinedSettings = Field(default=RefinedSettings(), description="The refined search.")
+    evolved: EvolvedSettings = Field(default=EvolvedSettings(), description="The evolved search.")
 
     @model_validator(mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -17,6 +17,7 @@ from .ordering import canonical_order
 from .reversible import reversible_flows, symmetrised_flows
 from .spectrum import Spectrum, slowest_modes
 
+T = TypeVar("T")
 Estimator = Literal["reversible", "symmetrised"]
 
 
@@ -100,6 +101,16 @@ class MarkovModel:
             self.memo.arrays[name] = list(compute())
             self.on_progress()
         return self.memo.arrays[name]
+
+    def derived(self, name: str, compute: Callable[[], T]) -> T:
+        """Like `once`, for what is quicker to make again than to save in a checkpoint."""
+        if name not in self._derived:
+            self._derived[name] = compute()
+        return cast(T, self._derived[name])
+
+    @cached_property
+    def _derived(self) -> dict[str, object]:
+        return {}
 
     def lumping(
         self,

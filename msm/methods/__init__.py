@@ -18,6 +18,7 @@ METHODS = {
     "pcca+": "pcca_plus.PccaPlus",
     "mpp": "mpp.Mpp",
     "refined": "refined.Refined",
+    "evolved": "evolved.Evolved",
 }
 
 MAX_MACROSTATES = 1000

@@ -16,7 +16,7 @@ from skerry import msm
 from skerry.common.errors import InputError
 from skerry.msm.evaluation.evidence import evidence_of
 from skerry.msm.lumping import compact
-from skerry.msm.methods.refined import _noise_scale
+from skerry.msm.methods.landscape import noise_scale
 from skerry.msm.methods.resize import merge_cheapest
 
 
@@ -148,7 +148,7 @@ def test_refined_ends_where_no_move_to_a_neighbour_gains(seed, whole, size_prior
     )
     counts, pull = (
         model.chain.counts.effective.toarray(),
-        min(1, size_prior * _noise_scale(model.chain.counts)),
+        min(1, size_prior * noise_scale(model.chain.counts)),
     )
     labels = model.chain_labels(msm.lump(model, msm.Refined(size_prior=size_prior), 7))
     assert (pull > 0.1) == (size_prior > 0)
