@@ -58,7 +58,7 @@ class Landscape:
         """Return the landscape of the lumpings that keep each of `groups` together."""
         joined = csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
         counts, flows = (tidy(joined.T.tocsr() @ x @ joined) for x in (self.counts, self.flows))
-        graph = _graph(counts, flows, np.bincount(groups, self.graph.sizes[:, MEMBERS]))
+        graph = _graph(counts, flows, joined.T @ self.graph.sizes[:, MEMBERS])
         return replace(self, counts=counts, flows=flows, graph=graph)
 
     def sums(self, labels: Ints) -> Sums:

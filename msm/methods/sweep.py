@@ -106,15 +106,15 @@ def sweep(
             continue
         stale[i], near[0], seen[home], touched = False, home, 1, np.uint64(1)
         for k in range(np.uint64(pointers[i]), np.uint64(pointers[i + 1])):
-            other = np.uint32(labels[np.uint32(columns[k])])
-            near[touched] = other
-            touched += np.uint64(1 - seen[other])
-            seen[other] = 1
+            there = np.uint32(labels[np.uint32(columns[k])])
+            near[touched] = there
+            touched += np.uint64(1 - seen[there])
+            seen[there] = 1
             out, into, flow = values[k, OUT], values[k, IN], values[k, FLOW]
-            out, into = out + links[other, OUT], into + links[other, IN]
-            links[other, OUT], links[other, IN] = out, into
-            links[other, FLOW] += flow
-        reach = np.int64(touched)
+            out, into = out + links[there, OUT], into + links[there, IN]
+            links[there, OUT], links[there, IN] = out, into
+            links[there, FLOW] += flow
+        reach = int(np.int64(touched))
 
         # Each gain is that of adding the node to the lumping without it.
         best, most = home, -np.inf
