@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from ...common.blocks import Block
-from ..circuits.settings import CircuitSettings
+from ..circuits.settings import CIRCUITS_AS_RELEASED, CircuitSettings
 from ..settings import InputPath, as_list
 
 Names = Annotated[list[str], BeforeValidator(as_list)]
@@ -41,4 +41,5 @@ class ClassifySettings(CircuitSettings):
 
 
 SETTINGS = ClassifySettings
+AS_RELEASED = CIRCUITS_AS_RELEASED
 EXAMPLE = {"data": {"train": "train.csv", "test": "test.csv", "label": "outcome"}}
