@@ -1,5 +1,7 @@
 """The base of every block of settings."""
 
+from typing import Any, ClassVar
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -13,3 +15,12 @@ class Block(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    #: The first release's keys, in their order, if stored checkpoints were made from this block.
+    first_keys: ClassVar[tuple[str, ...] | None] = None
+
+    def digested_keys(self) -> dict[str, Any]:
+        """Return the keys that identify a task. Later keys count only if they are not defaults."""
+        values, fields = dict(self), type(self).model_fields
+        first = {name: values.pop(name) for name in self.first_keys or fields}
+        return first | {name: one for name, one in values.items() if one != fields[name].default}

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 
 def file_name(text: str) -> str:
@@ -15,3 +17,12 @@ def file_name(text: str) -> str:
 def natural_order(name: str) -> list[int | str]:
     """Return a sort key that puts run2 before run10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Name files by as many last parts of their paths as it takes to tell them apart."""
+    for depth in range(1, max((len(path.parts) for path in paths), default=1) + 1):
+        names = ["/".join(path.parts[-depth:]) for path in paths]
+        if len(set(names)) == len(set(paths)):
+            break
+    return names

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..common.errors import InputError
-from ..common.tables import Row, parse_number, read_rows
+from ..common.tables.squares import is_numbering, read_square
 from .residues import MAX_LENGTH, Floats
 
 MATRIX_SUFFIXES = (".mat", ".ccmpred", ".txt", ".tsv", ".csv", ".npy")
@@ -17,7 +17,7 @@ def read_matrix(path: str | Path, length: int) -> Floats:
     path = Path(path)
     if path.is_file() and path.stat().st_size > _MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than any matrix of {MAX_LENGTH:,} residues")
-    matrix = _binary(path) if path.suffix.lower() == ".npy" else _text(path)
+    matrix = _binary(path) if path.suffix.lower() == ".npy" else _text(path, length)
     if matrix.shape != (length, length):
         shape = " x ".join(map(str, matrix.shape))
         raise InputError(f"{path} is {shape}, but the query has {length} residues")
@@ -36,19 +36,16 @@ def _binary(path: Path) -> Floats:
         raise InputError(f"cannot read {path} as an array of numbers: {error}") from None
 
 
-def _text(path: Path) -> Floats:
-    rows = [row for row in read_rows(path) if not row.cells[0].startswith("#")]
-    for row in rows:
-        if len(row.cells) != len(rows[0].cells):
-            raise InputError(
-                f"{path}, line {row.line}: {len(row.cells)} values, after rows of "
-                f"{len(rows[0].cells)}"
-            )
-    return np.array([_numbers(row, path) for row in rows], np.float32)
-
-
-def _numbers(row: Row, path: Path) -> Floats:
-    try:
-        return np.array([parse_number(c) if "," in c else float(c) for c in row.cells], np.float32)
-    except ValueError as error:
-        raise InputError(f"{path}, line {row.line}: {error}") from None
+def _text(path: Path, length: int) -> Floats:
+    square = read_square(path)
+    # The query's length says whether the first row and column are labels.
+    header, index = (size == length + 1 for size in square.values.shape)
+    bare = square.without_labels(header, index)
+    if any(x is not None and not is_numbering(x, anywhere=True) for x in (bare.above, bare.beside)):
+        bare = square
+    elif square.values.shape == (length, length) and square.seems_labelled():
+        raise InputError(
+            f"{path} has {length} rows, but the first row and column look like residue numbers, "
+            f"which leaves too few for the query's {length} residues"
+        )
+    return bare.values.astype(np.float32)

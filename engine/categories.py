@@ -2,50 +2,37 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import compress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..common.tables.columns import name_key
+from ..common.tables.source import Text
 
 MOST_LEVELS = 255
 OTHER = -1  # The code of a level that is rare or new: it is neither missing nor any known level.
 
 
-class Text(NamedTuple):
-    """A column of text: for each row, an index into `spellings`, or -1 if it is missing."""
-
-    indices: NDArray[np.integer]
-    spellings: list[str]
-
-    @staticmethod
-    def of(cells: NDArray[Any]) -> "Text":
-        """Spell out an array's cells. None, NaN and empty text are missing."""
-        if cells.dtype.kind == "O":
-            cells = np.array(["" if cell is None else spelled(cell) for cell in cells])
-        levels, indices = np.unique(cells, return_inverse=True)
-        spellings = list(map(spelled, levels))
-        known = np.array([spelling not in ("", "nan") for spelling in spellings], bool)
-        return Text(
-            np.where(known, known.cumsum() - 1, -1)[indices], list(compress(spellings, known))
-        )
-
-    def coded(self, codes: Iterable[float]) -> NDArray[np.float64]:
-        """Return each row's code, given one for each spelling. Missing rows get NaN."""
-        return np.array([*codes, np.nan]).take(self.indices)
-
-
-def spelled(value: object) -> str:
-    """Return a cell of an array as text."""
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
 def level_name(spelling: str) -> str:
-    """Return a level's usual spelling: no outer spaces, one Unicode form, and 1 for +1.0."""
-    name = unicodedata.normalize("NFC", spelling.strip())
+    """Return a level as it is written, but without outer spaces and in one Unicode form."""
+    return unicodedata.normalize("NFC", spelling.strip())
+
+
+def class_name(spelling: str) -> str:
+    """Return the usual spelling of a class, such as 1 for +1.0."""
+    name = level_name(spelling)
+    if re.fullmatch(r"[-+]?\d\.\d+e[-+]\d\d", name):  # As NumPy's savetxt writes every number.
+        name = str(float(name))
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", name)
     return whole[1] if whole else name
+
+
+def likeness(spelling: str) -> str:
+    """Return what spellings share that may mean the same, such as Red and red, or 2.5 and 2.50."""
+    name = name_key(class_name(spelling)).rstrip(".")
+    number = re.fullmatch(r"(-?\d+)[.,](\d*?)0*", name)
+    return f"{number[1]}.{number[2]}" if number else name
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
@@ -60,12 +47,13 @@ def in_order(levels: Iterable[str]) -> list[str]:
 class Vocabulary:
     """Gives a column's levels provisional codes, in the order in which they turn up."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: Callable[[str], str] = level_name) -> None:
         self.codes: dict[str, int] = {}
+        self._name = name
 
     def add(self, text: Text) -> NDArray[np.float64]:
         """Return the rows' provisional codes."""
-        names = map(level_name, text.spellings)
+        names = map(self._name, text.spellings)
         return text.coded([self.codes.setdefault(name, len(self.codes)) for name in names])
 
     def settle(
@@ -76,10 +64,20 @@ class Vocabulary:
         counts = np.bincount(indices + 1, minlength=len(self.codes) + 1)[1:]
         ranked = sorted(zip((-counts).tolist(), self.codes, strict=True))
         levels = in_order(name for count, name in ranked[:most] if -count >= least)
-        return levels, encode_levels(Text(indices, list(self.codes)), levels)
+        codes = {name: code for code, name in enumerate(levels)}
+        return levels, Text(indices, []).coded(codes.get(name, OTHER) for name in self.codes)
 
 
 def encode_levels(text: Text, levels: Sequence[str]) -> NDArray[np.float64]:
-    """Return each row's index into `levels`, `OTHER`, or NaN."""
+    """Return each row's index into `levels`, `OTHER`, or NaN.
+
+    A spelling that is no level counts as the level that it is like, if there is only one.
+    """
     codes = {name: code for code, name in enumerate(levels)}
-    return text.coded(codes.get(level_name(spelling), OTHER) for spelling in text.spellings)
+    alike: dict[str, int] = {}
+    for code, key in enumerate(map(likeness, levels)):
+        alike[key] = OTHER if key in alike else code
+    names = map(level_name, text.spellings)
+    return text.coded(
+        codes[name] if name in codes else alike.get(likeness(name), OTHER) for name in names
+    )

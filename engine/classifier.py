@@ -18,12 +18,14 @@ from .boosting import Boosting
 from .boosting.blocks import deal
 from .boosting.influence import influence
 from .boosting.training import train
-from .categories import Text, Vocabulary, encode_levels
+from .categories import Vocabulary, encode_levels
 from .circuits import Committee
 from .circuits.examples import Examples, Schema
 from .circuits.usage import feature_usage
 from .driver import InMemory
+from .frames import categorical_columns, check_numbers, column_text, counting_columns, with_columns
 from .islands import Evolution
+from .table_checks import are_measurements
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         As in a job file's ``evolution`` block. The defaults depend on `preset`.
     evolution : dict, optional
         Any other keys of that block.
-    categorical_features : sequence of int or str, optional
-        Columns to take as categories, besides a data frame's columns that are not numeric.
+    categorical_features : sequence of int, str or bool, optional
+        Columns to take as categories, by position, by name or as a mask. A data frame's columns of
+        text or of dtype ``category`` are categories anyway.
     random_state : int, RandomState or None
         An integer is the job file's ``seed``.
     n_jobs : int, optional
@@ -91,23 +94,49 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Evolve the committee. Rows that share one of `groups` are held out together."""
+        """Evolve the committee.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, features)
+            NaN is missing. A frame's column of row numbers, such as ``id`` or ``Unnamed: 0``, is
+            left out with a warning.
+        y : array-like of shape (rows,)
+            The classes. Numbers that look like measurements are refused, but never text.
+        groups : array-like of shape (rows,), optional
+            Rows that share a group, such as a patient, are held out together.
+
+        Returns
+        -------
+        CircuitClassifier
+            This estimator, fitted.
+        """
         settings = self._settings()
         self._levels: dict[int, list[str]] = {}
         coded = {}
-        for column in self._categorical(X):
+        for column in categorical_columns(X, self.categorical_features):
             vocabulary = Vocabulary()
-            provisional = vocabulary.add(_text(X, column))
+            provisional = vocabulary.add(column_text(X, column))
             self._levels[column], coded[column] = vocabulary.settle(provisional)
-        values, y = validate_data(self, _replaced(X, coded), y, **_AS_VALUES)
+        X = with_columns(X, coded)
+        with np.errstate(over="ignore"):
+            values, y = validate_data(self, X, y, **_AS_VALUES)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("the training rows hold only one class")
+        classes = list(map(str, self.classes_))
+        if self.classes_.dtype.kind in "iuf" and are_measurements(classes, np.bincount(labels)):
+            raise InputError(
+                f"y has {len(classes)} different numbers, and looks continuous. If it is a "
+                "measurement, cut it into a few classes; if these are classes, pass y.astype(str)"
+            )
 
         unnamed = [f"x{i}" for i in range(values.shape[1])]
         features = list(getattr(self, "feature_names_in_", unnamed))
-        classes = list(map(str, self.classes_))
+        if counting := counting_columns(values, features, coded):
+            values = np.where(np.isin(np.arange(len(features)), counting), np.float32(0), values)
+        check_numbers(X, features, counting)
         categories = {features[column]: levels for column, levels in self._levels.items()}
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -138,21 +167,42 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return each class's probability, of shape (rows, classes)."""
+        """Return each class's probability.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, features)
+            The columns of training, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`. With the preset, these are shares of the votes.
+        """
         values = self._values(X)
         return self.committee_.probabilities(values)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the likeliest class of each row; of tied ones, the first."""
+        """Return the likeliest class of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, features)
+            The columns of training, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Of tied classes, the first in `classes_`.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def _values(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self, "committee_")
-        if self._levels and np.shape(X)[1:] == (self.n_features_in_,):
-            X = _replaced(
-                X, {i: encode_levels(_text(X, i), one) for i, one in self._levels.items()}
-            )
+        if np.shape(X)[1:] == (self.n_features_in_,) if self._levels else hasattr(X, "iloc"):
+            coded = {i: encode_levels(column_text(X, i), one) for i, one in self._levels.items()}
+            X = with_columns(X, coded)
         return np.asarray(validate_data(self, X, reset=False, **_AS_VALUES))
 
     def _settings(self) -> Boosting | Evolution:
@@ -166,37 +216,5 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             first = error.errors()[0]
             raise InputError(": ".join(map(str, (*first["loc"], first["msg"])))) from None
 
-    def _categorical(self, X: Any) -> list[int]:
-        names = list(getattr(X, "columns", []))
-        found = set()
-        if hasattr(X, "iloc") and names:
-            found = {i for i, dtype in enumerate(X.dtypes) if dtype.kind not in "biufcmM"}
-        for column in [] if self.categorical_features is None else self.categorical_features:
-            known = names if isinstance(column, str) else range(np.shape(X)[1])
-            if column not in known:
-                raise InputError(f"categorical_features: there is no column {column!r}")
-            found.add(names.index(column) if isinstance(column, str) else int(column))
-        return sorted(found)
-
 
 _AS_VALUES = {"dtype": np.float32, "ensure_all_finite": False}
-
-
-def _text(table: Any, column: int) -> Text:
-    if hasattr(table, "iloc"):
-        indices, levels = table.iloc[:, column].factorize()
-        return Text(indices, list(map(str, levels)))
-    return Text.of(np.asarray(table)[:, column])
-
-
-def _replaced(table: Any, columns: Mapping[int, NDArray[np.float64]]) -> Any:
-    """Return a copy of a data frame or array, with these `columns` in place of its own."""
-    if not columns:
-        return table
-    if hasattr(table, "iloc"):
-        table = table.copy(deep=False)
-        for column, codes in columns.items():
-            table.isetitem(column, codes)
-        return table
-    own = np.asarray(table).T
-    return np.array([columns.get(i, cells) for i, cells in enumerate(own)], np.float32).T

@@ -32,6 +32,8 @@ _PREDICT_FLAGS = {
     "no_pictures": "--no-pictures",
     "treatment": "--treatment",
     "method": "--method",
+    "id_column": "--id",
+    "overrides": "--set",
 }
 
 #: Columns by name, of equal length. None and NaN are written as empty cells.
@@ -94,6 +96,8 @@ class Request:
     no_pictures: bool = False
     treatment: str | None = None
     method: str | None = None  # the lumping to apply
+    id_column: str | None = None  # a table's column to copy to the predictions
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # how to read the inputs
     force: bool = False  # replace files that are not Skerry's own predictions
 
     @property

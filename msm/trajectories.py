@@ -38,6 +38,18 @@ class Trajectories:
         kept = present[edges[:-1]]
         return edges[:-1][kept], edges[1:][kept]
 
+    def copies(self) -> list[tuple[str, str]]:
+        """Return the names of (original, copy), for trajectories too varied to agree by chance."""
+        first: dict[bytes, int] = {}
+        runs, found = self.split(), []
+        for i, run in enumerate(runs):
+            # Its opening is enough to tell nearly every trajectory from the others.
+            original = first.setdefault(run[:10_000].tobytes(), i)
+            alike = original != i and np.array_equal(run, runs[original])
+            if alike and np.count_nonzero(np.diff(run)) >= 20:
+                found.append((self.names[original], self.names[i]))
+        return found
+
     def labels(self) -> Ints:
         """Return the labels that occur, in rising order."""
         top = int(self.frames.max())

@@ -67,7 +67,8 @@ class Fingerprints:
         if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
             return [function.__name__] if self._by_name(function) else _code_of(function)
         kind = [] if self._by_name(type(value)) else [type(value)]
-        if (parts := named_parts(value)) is not None:
+        parts = value.digested_keys() if hasattr(value, "digested_keys") else named_parts(value)
+        if parts is not None:
             return [*kind, *parts.keys(), *parts.values()]
         if isinstance(value, list | tuple):
             return [*kind, *value]

@@ -20,5 +20,5 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
     tables=tables,
     page=page,
     predict=predict,
-    predict_options={"treatment"},
+    predict_options={"treatment", "id_column"},
 )

@@ -1,13 +1,14 @@
 """What a classify run keeps in results.h5."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine.circuits.scores import Tally
 from ...engine.circuits.trained import Trained
-from .measures import Measures
+from ...engine.measures import Measures
+from .training_table import Conventions
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Assessment:
 
 
 @dataclass(frozen=True)
+class Leak:
+    """Test rows that repeat training rows, and the committees on the other test rows."""
+
+    rows: int
+    measures: list[Measures]  # one for each committee; none if no row is left
+
+
+@dataclass(frozen=True)
 class ClassifyResults:
     """`trained[0]` is the committee that predicts."""
 
@@ -27,6 +36,9 @@ class ClassifyResults:
     notes: list[str]  # what was made of the training table
     influence: NDArray[np.float64] | None  # [features]; None for votes
     test: Assessment | None
+    conventions: Conventions = field(default_factory=Conventions)
+    leak: Leak | None = None
+    test_notes: list[str] = field(default_factory=list)  # what is amiss with the test table
 
     @property
     def tally(self) -> Tally | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...engine.measures import Measures
 from ..circuits.tables import circuit_tables
 from ..contract import Table
 from .results import Assessment, ClassifyResults
@@ -15,7 +16,9 @@ def tables(results: ClassifyResults) -> dict[str, Table]:
     if results.test:
         classes = results.trained[0].committee.classes
         confusion = results.test.measures[0].confusion
-        found["scores"] = scores_table(results, results.test)
+        found["scores"] = scores_table(results, results.test.measures)
+        if results.leak and results.leak.measures:
+            found["scores_without_repeats"] = scores_table(results, results.leak.measures)
         found["classes"] = classes_table(results, results.test)
         found["confusion"] = {
             "class": [true for true in classes for _ in classes],
@@ -33,14 +36,14 @@ def influence_table(results: ClassifyResults, most: int | None = None) -> Table:
     return {"feature": [features[i] for i in order], "influence": changes[order].astype(np.float32)}
 
 
-def scores_table(results: ClassifyResults, test: Assessment) -> Table:
+def scores_table(results: ClassifyResults, measures: list[Measures]) -> Table:
     """Compare the committees on the test rows."""
     return {
         "treatment": [one.name for one in results.trained],
         "networks": [len(one.committee) for one in results.trained],
-        "auc": [one.area for one in test.measures],
-        "accuracy": [one.accuracy for one in test.measures],
-        "log_loss": [one.log_loss for one in test.measures],
+        "auc": [one.area for one in measures],
+        "accuracy": [one.accuracy for one in measures],
+        "log_loss": [one.log_loss for one in measures],
     }
 
 

@@ -1,23 +1,33 @@
 """Reading a training table: which columns are features, of what kind, and the classes."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.tables import name_key
-from ...engine.categories import Vocabulary
+from ...common.tables.formats import open_table
+from ...common.tables.source import Batch, Source, check_cells
+from ...engine.categories import Vocabulary, class_name, level_name
 from ...engine.circuits.examples import Schema
-from .formats import open_table
+from ...engine.table_checks import are_measurements
+from .features import FeatureReader, check_spellings
 from .settings import Data
-from .source import Batch, Kind
 
-MOST_CELLS = 2_000_000_000
 MOST_CLASSES = 256
-_MOST_SPELLINGS = 200_000  # A column with more is taken for identifiers.
+_NO_HEADER = "set data.header: false, which calls the columns V1, V2 and so on"
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How the training table was read, which later tables must follow."""
+
+    columns: list[str] | None = None  # all of them, if the table had no header
+    label: str = ""  # only if the table had no header
+    percentages: list[str] = field(default_factory=list)  # the features written with %
+    logarithms: dict[str, str] = field(default_factory=dict)  # feature: its column
 
 
 @dataclass(frozen=True)
@@ -29,146 +39,123 @@ class TrainingTable:
     groups: NDArray[np.int64] | None
     schema: Schema
     notes: list[str]
+    conventions: Conventions
 
 
 def read_training_table(data: Data) -> TrainingTable:
     """Read the whole of ``data.train``."""
     path = data.train
     group_names = [data.group] if data.group else []
-    with open_table(path, [data.label, *group_names, *data.ignore, *data.categorical]) as source:
+    named = [data.label, *group_names, *data.ignore, *data.categorical, *data.numeric, *data.log10]
+    with open_table(path, named, data.header is not False) as source:
         names = source.names()
-        label, group = source.find_label(data.label), source.find(group_names)
-        literal = set(source.find(data.categorical))
-        unused = {label, *group, *source.find(data.ignore)}
-        columns = [i for i, name in enumerate(names) if name and i not in unused]
-        source.find([names[i] for i in columns])  # Refuses a name that is used twice.
-        features = _Features(columns, literal)
-        classes, groups = Vocabulary(), Vocabulary()
-        values, labels, members = [], [], []
+        label, group = _find_label(source, data), source.find(group_names)
+        features = FeatureReader(source, data, {label, *group})
+        check_cells(source.rows_ahead() * len(features.columns), path)
+        literal = label in source.find(data.categorical)
+        classes, groups = Vocabulary(level_name if literal else class_name), Vocabulary(class_name)
+        labels, members = [], []
         rows = 0
         for batch in source.batches():
-            labels.append(complete(classes.add(batch.text(label)), rows, path, data.label))
-            members += [complete(groups.add(batch.text(i)), rows, path, names[i]) for i in group]
-            rows += len(batch)
-            check_cells(path, rows * len(columns))
+            labels.append(complete(classes.add(batch.text(label)), source, batch, data.label))
+            members += [complete(groups.add(batch.text(i)), source, batch, names[i]) for i in group]
+            rows += len(batch.lines)
+            check_cells(rows * len(features.columns), path)
             if len(classes.codes) > MOST_CLASSES:
                 raise InputError(
                     f"{path}: {data.label!r} has over {MOST_CLASSES} different values, the limit "
-                    "for classes"
+                    "for classes. If it is a measurement, cut it into a few classes first"
                 )
-            values.append(features.read(batch))
+            features.read(batch)
     if not rows:
         raise InputError(f"{path} has no data rows")
 
     class_names, codes = classes.settle(np.concatenate(labels), 1, MOST_CLASSES)
-    _check_classes(class_names, rows, path, data.label)
-    if label not in literal:
-        _check_spellings(class_names, path, data.label)
+    sizes = np.bincount(codes.astype(int))
+    _check_classes(class_names, sizes, path, data.label, literal)
     if group and len(groups.codes) < 2:
         raise InputError(f"{path}: column {data.group!r} holds only one group")
-    table = np.concatenate(values)
-    del values
-    categories, kept, dropped = {}, [], []
-    for place, column in enumerate(columns):
-        if vocabulary := features.vocabularies.get(column):
-            levels, table[:, place] = vocabulary.settle(table[:, place])
-            if not levels or len(vocabulary.codes) > _MOST_SPELLINGS:
-                dropped.append(names[column])
-                continue
-            if column not in literal:
-                _check_spellings(vocabulary.codes, path, names[column])
-            categories[names[column]] = levels
-        kept.append(place)
-    if not kept:
-        raise InputError(f"{path} has no feature columns")
-    schema = Schema([names[columns[place]] for place in kept], class_names, categories)
+    found = features.finish()
+    if not found.names:
+        raise InputError(" ".join([f"{path} has no feature columns.", *_left_out(found.left_out)]))
+    schema = Schema(found.names, class_names, found.categories)
+    conventions = Conventions(percentages=found.percentages, logarithms=found.logarithms)
+    if data.header is False:
+        conventions = replace(conventions, columns=list(filter(None, names)), label=names[label])
     return TrainingTable(
-        table.take(kept, axis=1) if dropped else table,
+        found.values,
         codes.astype(np.int64),
         groups.settle(np.concatenate(members), 1, rows)[1].astype(np.int64) if group else None,
         schema,
-        _notes(path, schema, np.bincount(codes.astype(int)), dropped),
+        _notes(source, schema, sizes) + _left_out(found.left_out),
+        conventions,
     )
 
 
-def _notes(path: Path, schema: Schema, sizes: NDArray[np.intp], dropped: list[str]) -> list[str]:
-    def listed(names: list[str]) -> str:
-        return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if names[12:] else "")
+def _find_label(source: Source, data: Data) -> int:
+    doubtful = data.header is None and source.lacks_header(data.label)
+    try:
+        label = source.find_label(data.label)
+    except InputError as error:
+        if not doubtful:
+            raise
+        raise InputError(
+            f"{source.path} has no column named {data.label!r}, and seems to have no header row. "
+            f"Add one, or {_NO_HEADER}, and give one of those as data.label"
+        ) from error
+    if doubtful:
+        raise InputError(
+            f"{source.path}: the row with {data.label!r} in it looks like data. If it is the "
+            f"header, set data.header: true. If the table has none, {_NO_HEADER}, with "
+            f"data.label: V{label + 1}"
+        )
+    return label
 
+
+def _notes(source: Source, schema: Schema, sizes: NDArray[np.intp]) -> list[str]:
     classes = [f"{name} ({size:,})" for name, size in zip(schema.classes, sizes, strict=True)]
     notes = [
-        f"{path.name} has {sizes.sum():,} rows, {len(schema.features):,} features and the classes "
-        f"{listed(classes)}."
+        f"{source.path.name} has {sizes.sum():,} rows, {len(schema.features):,} features and the "
+        f"classes {_listed(classes)}."
     ]
+    if source.titles:
+        notes.append(f"Lines above the header, which were skipped as titles: {source.titles:,}.")
     if schema.categories:
-        notes.append(f"Taken as categories: {listed(list(schema.categories))}.")
-    if dropped:
-        notes.append(f"Left out, since their text looks like identifiers: {listed(dropped)}.")
+        notes.append(f"Taken as categories: {_listed(list(schema.categories))}.")
     return notes
 
 
-class _Features:
-    """Turns batches into numbers. A column's kind is fixed by the first batch that fills it."""
-
-    def __init__(self, columns: list[int], literal: Collection[int]) -> None:
-        self._columns = columns
-        self._kinds: list[Kind] = ["text" if i in literal else "nothing" for i in columns]
-        self.vocabularies: dict[int, Vocabulary] = {}
-
-    def read(self, batch: Batch) -> NDArray[np.float32]:
-        columns, kinds = self._columns, self._kinds
-        for place, column in enumerate(columns):
-            if kinds[place] == "nothing":
-                kinds[place] = batch.kind(column)
-        numeric = [place for place, kind in enumerate(kinds) if kind == "numbers"]
-        numbers = batch.numbers([columns[place] for place in numeric])
-        if len(numeric) == len(columns):
-            return np.ascontiguousarray(numbers)
-        values = np.full((len(batch), len(columns)), np.nan, np.float32)
-        values[:, numeric] = numbers
-        for place, column in enumerate(columns):
-            if kinds[place] == "text":
-                vocabulary = self.vocabularies.setdefault(column, Vocabulary())
-                if len(vocabulary.codes) <= _MOST_SPELLINGS:
-                    values[:, place] = vocabulary.add(batch.text(column))
-        return values
+def _left_out(reasons: dict[str, list[str]]) -> list[str]:
+    return [reason.format(_listed(names)) for reason, names in reasons.items()]
 
 
-def complete(codes: NDArray[np.float64], before: int, path: Path, name: str) -> NDArray[np.float64]:
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if names[12:] else "")
+
+
+def complete(
+    codes: NDArray[np.float64], source: Source, batch: Batch, name: str
+) -> NDArray[np.float64]:
+    """Return the `codes` of the column `name`, if no row of `batch` lacks one."""
     if np.isnan(codes).any():
-        row = before + int(np.isnan(codes).argmax()) + 1
-        raise InputError(
-            f"{path}, data row {row}: {name!r} is missing. Fill it in or remove the row"
-        )
+        place = source.place(batch, int(np.isnan(codes).argmax()))
+        raise InputError(f"{place}: {name!r} is missing. Fill it in or remove the row")
     return codes
 
 
-def check_cells(path: Path, cells: int) -> None:
-    """Refuse a table that is too large to hold."""
-    if cells > MOST_CELLS:
-        raise InputError(
-            f"{path} has over {MOST_CELLS:,} cells, the limit for training and testing"
-        )
-
-
-def _check_classes(classes: list[str], rows: int, path: Path, label: str) -> None:
+def _check_classes(
+    classes: list[str], sizes: NDArray[np.intp], path: Path, label: str, literal: bool
+) -> None:
     if len(classes) == 1:
         raise InputError(
             f"{path}: {label!r} is {classes[0]!r} in every row; two classes are needed"
         )
-    if len(classes) > max(2, rows // 2):
+    if literal:
+        return
+    if len(classes) > max(2, sizes.sum() // 2) or are_measurements(classes, sizes):
         raise InputError(
-            f"{path}: {label!r} has {len(classes)} different values in {rows} rows, so it does not "
-            "look like a column of classes"
+            f"{path}: {label!r} has {len(classes)} different values in {sizes.sum():,} rows, so it "
+            "does not look like a column of classes. If it is a measurement, cut it into a few "
+            "classes first. If these are the classes, name the column in data.categorical"
         )
-
-
-def _check_spellings(levels: Collection[str], path: Path, column: str) -> None:
-    """Refuse levels such as Aa and AA, which may be a slip or two genotypes."""
-    seen: dict[str, str] = {}
-    for level in levels:
-        if (other := seen.setdefault(name_key(level).rstrip("."), level)) != level:
-            raise InputError(
-                f"{path}: column {column!r} has both {other!r} and {level!r}. If they are the "
-                "same, spell them alike; if not, name the column in data.categorical"
-            )
+    check_spellings(classes, path, label)

@@ -87,6 +87,9 @@ def parser() -> argparse.ArgumentParser:
     for model, words in ("short", "the run's short model"), ("full", "its full committee"):
         add(f"--{model}", dest="treatment", action="store_const", const=model, help=f"use {words}")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")
+    add("--id", metavar="COLUMN", help="a column of the table to copy to the predictions")
+    add("--set", action="append", default=[], metavar="data.KEY=VALUE",
+        help="how to read the trajectories, such as data.layout=columns")  # fmt: skip
 
     add = command("slurm", "check a job and write its sbatch script", _job, _out, _settings, _force)
     add("--nodes", type=_positive(int), help="nodes to ask for")

@@ -62,6 +62,7 @@ def report(arguments: Namespace, pool: Pool) -> None:
 
 def predict(arguments: Namespace, pool: Pool) -> None:
     from .. import api
+    from ..runs.jobfile import parse_overrides
 
     matrices = {}
     for assignment in arguments.matrix:
@@ -82,6 +83,8 @@ def predict(arguments: Namespace, pool: Pool) -> None:
         no_pictures=arguments.no_pictures,
         treatment=arguments.treatment,
         method=arguments.method,
+        id_column=arguments.id,
+        overrides=parse_overrides(arguments.set),
     )
 
 

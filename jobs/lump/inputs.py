@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...common.errors import InputError
+from ...common.names import short_names
 from ...engine.runtime import Runner, Stored
 from ...msm import files
 from ...msm.estimation.counts import Counts, count_transitions
@@ -15,7 +17,7 @@ from ...msm.estimation.model import Chain, Estimator, MarkovModel, estimate
 from ...msm.lumping import Lumping
 from ...msm.methods import check_macrostates
 from ...msm.trajectories import Ints, Trajectories, concatenate, join
-from .settings import Data, LumpSettings
+from .settings import Data, LumpSettings, TableLayout
 
 Parts = Sequence[Stored[Trajectories]]
 
@@ -35,7 +37,7 @@ class Prepared:
 def check(settings: LumpSettings) -> list[str]:
     """Read the inputs and test the job against them."""
     data = settings.data
-    trajectories = files.read_trajectories(data.files, data.layout) if data.trajectories else None
+    trajectories = read(_named_files(data), **_reading_keys(data)) if data.trajectories else None
     prepared = _prepare(trajectories, data, settings.lag, settings.estimator, settings.lumpings)
     check_sizes(settings, prepared.chain)
     return prepared.remarks
@@ -52,23 +54,40 @@ def check_sizes(settings: LumpSettings, chain: Chain) -> list[int]:
 
 def read_stage(data: Data, runner: Runner) -> Parts:
     """Read the trajectory files over the ranks."""
-    paths = data.trajectories or []
     batches: list[dict[str, Path]] = []
     filled = _BYTES_PER_TASK
-    for path, name in zip(paths, files.short_names(paths), strict=True):
+    for name, path in _named_files(data).items():
         if filled >= _BYTES_PER_TASK:
             batches.append({})
             filled = 0
         batches[-1][name] = path
         filled += path.stat().st_size
-    return runner.map(
-        "read", {str(i): partial(read, batch, data.layout) for i, batch in enumerate(batches)}
-    )
+    # The keys are left unsaid at their defaults, which keeps the checkpoints of stored runs.
+    keys = _reading_keys(data)
+    layout = keys.pop("layout")
+    tasks = {str(i): partial(read, batch, layout, **keys) for i, batch in enumerate(batches)}
+    return runner.map("read", tasks)
 
 
-def read(paths: dict[str, Path], layout: files.Layout) -> Trajectories:
-    """Read some of the files."""
-    return join([x for name, path in paths.items() for x in files.read_named(path, name, layout)])
+def _named_files(data: Data) -> dict[str, Path]:
+    paths = files.distinct_files(data.trajectories or [])
+    return dict(zip(short_names(paths), paths, strict=True))
+
+
+def _reading_keys(data: TableLayout) -> dict[str, Any]:
+    keys = data.model_dump(include=set(TableLayout.model_fields), exclude_defaults=True)
+    return {"layout": data.layout, **keys}
+
+
+def reading_of(data: TableLayout) -> files.Reading:
+    """Return the job's keys on how to read a table."""
+    return files.Reading(**_reading_keys(data))
+
+
+def read(paths: dict[str, Path], layout: files.Layout, **keys: Any) -> Trajectories:
+    """Read some of the files. `keys` are the other fields of `files.Reading`."""
+    reading = files.Reading(layout, **keys)
+    return join([x for name, path in paths.items() for x in files.read_named(path, name, reading)])
 
 
 def load(parts: Parts) -> Trajectories:
@@ -96,7 +115,14 @@ def _prepare(
         frames = np.count_nonzero(trajectories.frames >= 0)
         source = f"{frames:,} frames in {number:,} trajector{'y' if number == 1 else 'ies'} give"
     else:
-        counts = files.read_counts(data.files[0], lag, data.counting or "sliding")
+        counts = files.read_counts(
+            data.files[0],
+            lag,
+            data.counting or "sliding",
+            header=data.header,
+            index=data.index,
+            percentages=data.percentages,
+        )
         source = f"The matrix of {data.counting} counts gives"
     model = estimate(counts, estimator=estimator)
     given = {}
@@ -106,9 +132,14 @@ def _prepare(
             given[name] = model.lumping(model.chain_labels(lumping), f"from {path.name}")
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    return Prepared(
-        model.chain, np.sort(counts.states), given, _remarks(source, counts, model.chain)
-    )
+    remarks = _remarks(source, counts, model.chain)
+    if trajectories and (copies := trajectories.copies()):
+        remarks.append(
+            f"{copies[0][1]} is the same as {copies[0][0]}, frame for frame; in all, "
+            f"{len(copies):,} trajectories repeat another. Copies count as independent evidence, "
+            "so remove them unless they really are."
+        )
+    return Prepared(model.chain, np.sort(counts.states), given, remarks)
 
 
 def _remarks(source: str, counts: Counts, chain: Chain) -> list[str]:

@@ -42,6 +42,6 @@ JOB = Job(
     tables=tables,
     page=page,
     predict=predict,
-    predict_options={"method"},
+    predict_options={"method", "overrides"},
     files=files,
 )

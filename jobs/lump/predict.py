@@ -1,17 +1,20 @@
 """Mapping new trajectories to the macrostates of a finished run."""
 
 from pathlib import Path
-from typing import cast
 
 import numpy as np
+from pydantic import ValidationError
 
 from ...common.errors import InputError
+from ...common.names import short_names
 from ...common.outputs import Outputs
 from ...engine.runtime import Runner, read_record
-from ...msm.files import HDF5_SUFFIXES, Layout, read_trajectories, short_names
-from ...msm.trajectories import GAP, Ints
+from ...msm.files import HDF5_SUFFIXES, Reading, Undecided, distinct_files, read_named
+from ...msm.trajectories import GAP, Ints, join
 from ..contract import Request
+from .inputs import reading_of
 from .results import LumpResults
+from .settings import TableLayout
 from .statistics import ranking
 
 _SUFFIXES = (".npz", ".npy", ".txt", ".dat", ".csv")
@@ -28,9 +31,12 @@ def predict(request: Request, runner: Runner) -> list[str]:
 
     outputs: dict[Path, list[Ints]] = {}
     frames = unknown = 0
-    inputs = list(dict.fromkeys(request.inputs))
+    inputs, reading = distinct_files(request.inputs), _reading(request, results)
     for path, name in zip(inputs, short_names(inputs), strict=True):
-        trajectories = read_trajectories(path, cast(Layout, results.layout))
+        try:
+            trajectories = join(read_named(path, name, reading))
+        except Undecided as error:
+            raise InputError(f"{error}. For predict, write --set data.KEY=VALUE") from None
         labels = lumping.assign(trajectories.frames)
         frames += int(np.count_nonzero(trajectories.frames != GAP))
         unknown += int(np.count_nonzero((labels == GAP) & (trajectories.frames != GAP)))
@@ -62,6 +68,20 @@ def predict(request: Request, runner: Runner) -> list[str]:
             "trimmed or never saw, and have macrostate -1."
         )
     return lines
+
+
+def _reading(request: Request, results: LumpResults) -> Reading:
+    """Read tables as the run did, but for what --set says."""
+    given = {key.removeprefix("data."): value for key, value in request.overrides.items()}
+    own = {"layout": results.layout}
+    try:
+        return reading_of(TableLayout.model_validate(own | given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        known = ", ".join(f"data.{key}" for key in TableLayout.model_fields)
+        raise InputError(
+            f"--set {first['loc'][0]}: {first['msg']}. The keys that predict takes are {known}"
+        ) from None
 
 
 def _output_name(name: str, trajectories: int) -> Path:

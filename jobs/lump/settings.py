@@ -27,15 +27,39 @@ _TIME = re.compile(
 )
 
 
-class Data(Block):
-    """Where the transitions come from."""
+class TableLayout(Block):
+    """How to read a table that could be read in two ways. ``predict --set`` takes these too."""
 
-    trajectories: InputFiles | None = Field(
-        default=None, description="Files of microstate labels, one a frame: text, npy, npz or HDF5."
-    )
     layout: Literal["auto", "rows", "columns"] = Field(
         default="auto",
         description="Whether a table's trajectories are rows or columns; auto asks if unsure.",
+    )
+    columns: Annotated[list[int | str], BeforeValidator(as_list)] = Field(
+        default=[],
+        description="The columns that hold labels, by name or by number from 1, if not all do.",
+    )
+    header: bool | None = Field(
+        default=None,
+        description="Whether a first row of numbers only labels the columns; the run asks if "
+        "unsure.",
+    )
+    index: bool | None = Field(
+        default=None, description="Likewise, whether the first column only labels the rows."
+    )
+    blank_lines: Literal["split", "skip"] | None = Field(
+        default=None,
+        description="Whether a blank line or comment between labels starts a new trajectory; the "
+        "run asks if unsure.",
+    )
+
+
+class Data(TableLayout):
+    """Where the transitions come from."""
+
+    first_keys = ("trajectories", "layout", "counts", "counting")
+
+    trajectories: InputFiles | None = Field(
+        default=None, description="Files of microstate labels, one a frame: text, npy, npz or HDF5."
     )
     counts: InputPath | None = Field(
         default=None,
@@ -45,6 +69,9 @@ class Data(Block):
         default=None,
         description="Needed with counts: sliding (a transition from every frame), or effective "
         "(strided, or already divided by the lag).",
+    )
+    percentages: Literal[False] | None = Field(
+        default=None, description="Set to false if counts whose rows sum to 100 are really counts."
     )
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """Implied timescales against lag: a stage of the job, and ``skerry timescales`` on its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -31,6 +31,7 @@ class Scan:
     kinetics: list[Kinetics]
     frame_time: float
     time_unit: str
+    skipped: list[int] = field(default_factory=list)  # the lags that are too long for the data
 
 
 def scan(settings: ScanSettings, runner: Runner) -> Scan:
@@ -42,8 +43,15 @@ def scan(settings: ScanSettings, runner: Runner) -> Scan:
     spread = np.geomspace(1, min(max(longest // 10, 1), 5000), _SCAN_LAGS).round().astype(int)
     lags = sorted({*(settings.lags or spread.tolist()), *filter(None, [settings.lag])})
     tasks = {str(lag): partial(scan_at, parts, lag, settings.estimator) for lag in lags}
-    kinetics = [result.load() for result in runner.map("timescales", tasks)]
-    return Scan(kinetics, *frame_unit(settings.frame_time))
+    found = [result.load() for result in runner.map("timescales", tasks)]
+    skipped = [lag for lag, one in zip(lags, found, strict=True) if one is None]
+    if skipped == lags:
+        raise InputError(
+            f"at none of the lags, from {lags[0]:,} frames up, do two microstates lead to each "
+            f"other and back. The longest unbroken run has {longest:,} frames: use shorter lags"
+        )
+    kinetics = [one for one in found if one is not None]
+    return Scan(kinetics, *frame_unit(settings.frame_time), skipped)
 
 
 def scan_tables(result: Scan) -> dict[str, Table]:
@@ -81,12 +89,25 @@ def scan_page(result: Scan) -> Page:
         partial(draw_scan, lags * result.frame_time, scales * result.frame_time, result.time_unit),
     )
     section = Section("Timescales against lag", [plot, scan_tables(result)["timescales"]])
-    return Page("Implied timescales", [headline], [section])
+    return Page("Implied timescales", [headline, *skipped_lags(result.skipped)], [section])
 
 
-def scan_at(parts: Parts, lag: int, estimator: Estimator) -> Kinetics:
-    """Return the microstate timescales at one lag."""
-    model = estimate(load(parts), lag, estimator=estimator)
+def skipped_lags(lags: Sequence[int]) -> list[str]:
+    """Say which of the user's lags have no timescales, if any."""
+    listed = ", ".join(map(str, lags))
+    note = f"These lags are left out, since too few transitions in the data are so long: {listed}."
+    return [note] if lags else []
+
+
+def scan_at(parts: Parts, lag: int, estimator: Estimator) -> Kinetics | None:
+    """Return the microstate timescales at one lag, if anything is connected there."""
+    trajectories = load(parts)
+    try:
+        model = estimate(trajectories, lag, estimator=estimator)
+    except InputError:
+        if lag == 1:  # Then the fault is not the lag's.
+            raise
+        return None
     return Kinetics(lag, 1 - model.chain.trimmed_share, timescales(model), {}, {}, {}, {})
 
 

@@ -64,11 +64,18 @@ def count_transitions(data: Trajectories | ArrayLike | Iterable[ArrayLike], lag:
     return Counts(from_cells(cells, values, (n, n)), states, int(lag), int(lag), start)
 
 
-def as_counts(data: Any, lag: int | None = None, counting: Counting | None = None) -> Counts:
+def as_counts(
+    data: Any,
+    lag: int | None = None,
+    counting: Counting | None = None,
+    *,
+    percentages: bool | None = None,
+) -> Counts:
     """Wrap a dense or sparse count matrix, or a deeptime ``TransitionCountModel``.
 
     A bare matrix needs `lag` and `counting`; its states are numbered from 0. A deeptime model
-    brings its own lag, counting mode and state symbols.
+    brings its own lag, counting mode and state symbols. Fractions whose rows all sum to 100 are
+    refused, unless `percentages` is False.
     """
     states = None
     if hasattr(data, "count_matrix"):
@@ -86,6 +93,8 @@ def as_counts(data: Any, lag: int | None = None, counting: Counting | None = Non
         )
     _check_lag(lag)
     matrix = _checked_matrix(data)
+    if percentages is None and (matrix.data % 1).any():
+        check_not_percentages(matrix, "pass percentages=False to as_counts")
     states = np.arange(matrix.shape[0]) if states is None else states
     counts = Counts(matrix, states, int(lag), int(lag) if counting == "sliding" else 1)
     visited = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1))
@@ -177,6 +186,21 @@ def check_state_count(states: int) -> None:
 def _check_lag(lag: int) -> None:
     if not isinstance(lag, int | np.integer) or lag < 1:
         raise InputError(f"the lag must be a whole number of frames, at least 1, not {lag}")
+
+
+def check_not_percentages(matrix: csr_array, overruling: str) -> None:
+    """Refuse a matrix whose rows, columns or entries sum to 100, but for rounding."""
+    whole = not (matrix.data % 1).any()
+    # Each rounded entry adds a little to the error of its sum.
+    slack = (0.75 if whole else 0.1) * np.sqrt(matrix.nnz / matrix.shape[0])
+    total = [] if whole else [matrix.sum(axis=1).sum(keepdims=True)]
+    for sums in (matrix.sum(axis=1), matrix.sum(axis=0), *total):
+        if len(matrix.data) > 1 and np.allclose(sums[sums > 0], 100, atol=1.5 * slack):
+            raise InputError(
+                "this matrix seems to hold percentages, since its rows, columns or entries sum to "
+                "100. The evidence depends on how much was seen, so give the transition counts. "
+                f"If these are the counts, {overruling}"
+            )
 
 
 def _checked_matrix(data: Any) -> csr_array:

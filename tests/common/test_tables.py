@@ -1,7 +1,8 @@
 import pytest
 
 from skerry.common.errors import InputError
-from skerry.common.tables import parse_number, read_rows, read_table
+from skerry.common.tables import read_rows, read_table
+from skerry.common.tables.grids import read_grid
 
 CLEAN = "id,class,size\n1abc,all alpha,3\n2xyz,,4\n"
 
@@ -28,6 +29,7 @@ def saved(tmp_path, text):
         "sep=,\n" + CLEAN,
         "My chains,,\n,,\n" + CLEAN,
         "# made by a script, at noon\n" + CLEAN,
+        '"id" "class" "size"\n"1" "1abc" "all alpha" 3\n"2" "2xyz" "" 4\n',
         'id class size\n1abc   "all alpha" 3\n2xyz "" 4\n',
     ],
 )
@@ -38,11 +40,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
 
 
 def test_decimal_commas_do_not_split_cells(tmp_path):
-    rows = read_rows(saved(tmp_path, "1,5;2,25\n3,5;4,75\n"))
-    assert [[parse_number(cell) for cell in row.cells] for row in rows] == [
-        [1.5, 2.25],
-        [3.5, 4.75],
-    ]
+    grid = read_grid(saved(tmp_path, "1,5;2,25\n3,5;4,75\n"))
+    assert grid.table().tolist() == [[1.5, 2.25], [3.5, 4.75]]
 
 
 @pytest.mark.parametrize(
@@ -59,6 +58,8 @@ def test_a_single_column_keeps_every_row_and_its_line(tmp_path, text):
         ("a,b\n1,2\n", "no column named 'id'; its columns are a, b"),
         ("ID,Id\n1,2\n", "2 columns named 'id'"),
         ("id,b\n1,2\n1,2\n1,2,3\n", "line 4: 3 cells"),
+        ('id,b\n1,"x\n2,y\n', "line 2: a cell opens with a quote"),
+        ('id,b\n1,"x\n2,y\n3,z"\n', "line 2: a cell opens with a quote"),
     ],
 )
 def test_bad_tables_name_the_cause(tmp_path, text, message):
@@ -67,6 +68,6 @@ def test_bad_tables_name_the_cause(tmp_path, text, message):
 
 
 @pytest.mark.parametrize("text", ["1,234", "1.234,5", "ten"])
-def test_doubtful_numbers_are_refused(text):
-    with pytest.raises(InputError, match=text):
-        parse_number(text)
+def test_doubtful_numbers_are_refused(tmp_path, text):
+    with pytest.raises(InputError, match=f"line 2: '{text}'"):
+        read_grid(saved(tmp_path, f"1;2\n3;{text}\n"))

@@ -5,13 +5,15 @@ import csv
 import numpy as np
 import pytest
 from sklearn import metrics
+from support.pipes import piped
 
 from skerry.common.errors import InputError
+from skerry.common.tables import delimited
 from skerry.engine.boosting import blocks
 from skerry.engine.classifier import CircuitClassifier
+from skerry.engine.measures import measure
 from skerry.jobs import api
-from skerry.jobs.classify import delimited
-from skerry.jobs.classify.measures import measure
+from skerry.jobs.classify.page import page
 
 HEADER = ["dose", "age", "<i>site</i>", "outcome"]
 PAPER = {
@@ -60,7 +62,7 @@ def test_predictions_agree_with_the_tables(finished, tmp_path):
     api.predict(finished / "run", [finished / "test.csv"], tmp_path / "out.csv")
     out, scores = read(tmp_path / "out.csv"), read(finished / "run/tables/scores.csv")
     well = patients(400, 1)[:, 3] == "well, so far"
-    assert list(out) == ["prediction", "score"]
+    assert list(out) == ["prediction", "score", "line"]
     assert set(out["prediction"]) == {"'=ill", "well, so far"}
     given = np.array(out["score"], float)
     assert np.array_equal(given > 0.5, np.array(out["prediction"]) == "well, so far")
@@ -70,9 +72,9 @@ def test_predictions_agree_with_the_tables(finished, tmp_path):
 
 
 def test_the_report_leads_with_what_matters_and_keeps_names_as_text(finished):
-    page = (finished / "run/report.html").read_text()
-    assert "above all dose, &lt;i&gt;site&lt;/i&gt;" in page
-    assert "<i>site" not in page
+    html = (finished / "run/report.html").read_text()
+    assert "above all dose, &lt;i&gt;site&lt;/i&gt;" in html
+    assert "<i>site" not in html
     assert list(read(finished / "run/tables/feature_usage.csv"))[:2] == ["feature", "networks"]
 
 
@@ -84,15 +86,67 @@ def test_prediction_matches_columns_by_name_in_any_batches(finished, tmp_path, m
         write(tmp_path / f"{i}.tsv", rows[i : i + 200], header, delimiter="\t") for i in (0, 200)
     ]
     api.predict(finished / "run", halves, tmp_path / "other.csv")
-    assert (tmp_path / "other.csv").read_bytes() == (tmp_path / "plain.csv").read_bytes()
+    plain, other = read(tmp_path / "plain.csv"), read(tmp_path / "other.csv")
+    assert (other["prediction"], other["score"]) == (plain["prediction"], plain["score"])
+    assert (other["file"][199:201], other["line"][199:201]) == (("0.tsv", "200.tsv"), ("201", "2"))
+
+
+def test_predictions_say_which_row_they_are_for(finished, tmp_path):
+    text = (
+        'who,dose,age,<i>site</i>\nNA,0.9,1,west\n,,,\n"b,\nc",0.1,1,north\n# no\n=d,0.9,1,west\n'
+    )
+    (tmp_path / "new.csv").write_text(text)
+    api.predict(finished / "run", [tmp_path / "new.csv"], tmp_path / "out.csv", id_column="who")
+    out = read(tmp_path / "out.csv")
+    assert (out["line"], out["who"]) == (("2", "4", "7"), ("NA", "b,\nc", "'=d"))
+    assert out["prediction"] == ("well, so far", "'=ill", "well, so far")
+
+
+def test_a_pipe_gives_every_row(finished, tmp_path):
+    header, body = (finished / "test.csv").read_text().split("\n", 1)
+    (tmp_path / "long.csv").write_text(f"{header}\n{body * 20}")
+    api.predict(finished / "run", [tmp_path / "long.csv"], tmp_path / "file.csv")
+    with piped(tmp_path / "long.csv") as pipe:
+        api.predict(finished / "run", [pipe], tmp_path / "pipe.csv")
+    assert read(tmp_path / "pipe.csv") == read(tmp_path / "file.csv")
+    assert len(read(tmp_path / "pipe.csv")["line"]) == 8000
+
+
+def test_test_rows_that_repeat_training_rows_are_scored_apart(finished, tmp_path):
+    training, fresh = patients(800, 0), patients(400, 1)
+    fresh[:, 0] += 1e-4  # Else a few are the same by chance.
+    keys = job(tmp_path, training, np.concatenate([training[:150], fresh]))
+    results = api.run_job(keys, tmp_path / "run", report=False)
+    assert "150 of the 550 test rows repeat" in " ".join(page(results).headline)
+    api.run_job(job(tmp_path, training, fresh), tmp_path / "fresh", report=False)
+    rescored = read(tmp_path / "run/tables/scores_without_repeats.csv")
+    assert rescored == read(tmp_path / "fresh/tables/scores.csv")
+    assert api.load_results(finished / "run").leak is None
+
+
+def test_a_model_reads_new_rows_as_it_read_the_training_table(tmp_path):
+    rng = np.random.default_rng(0)
+    power, share = rng.uniform(50, 200, 300), rng.uniform(0, 100, 300)
+    hit = np.where((power > 100) & (share > 30), "hit", "miss")
+    rows = [(y, f"{10.0**-a:.3g}", f"{b:.1f}%") for y, a, b in zip(hit, power, share, strict=True)]
+    data = {"train": str(write(tmp_path / "a.csv", rows[1:], rows[0])), "header": False}
+    data |= {"label": "V1", "log10": "V2"}
+    api.run_job({"job": "classify", "data": data}, tmp_path / "run", report=False)
+    api.predict(tmp_path / "run", [tmp_path / "a.csv"], tmp_path / "out.csv")
+    assert (np.array(read(tmp_path / "out.csv")["prediction"]) == hit).mean() > 0.98
+    for text, message in [(",1e-99,0.5\n", "with and without %"), ("1e-99,5%\n", "has 2 columns")]:
+        (tmp_path / "new.csv").write_text(text)
+        with pytest.raises(InputError, match=message):
+            api.predict(tmp_path / "run", [tmp_path / "new.csv"], tmp_path / "new-out.csv")
 
 
 def test_a_failed_prediction_keeps_the_old_output(finished, tmp_path):
     out = tmp_path / "out.csv"
-    out.write_text("earlier")
+    api.predict(finished / "run", [finished / "test.csv"], out)
+    earlier = out.read_text()
     with pytest.raises(InputError, match="no column named 'dose'"):
         api.predict(finished / "run", [write(tmp_path / "a.csv", [[1, 2]], ["age", "x"])], out)
-    assert out.read_text() == "earlier"
+    assert out.read_text() == earlier
 
 
 @pytest.mark.parametrize("keys", [{}, PAPER], ids=["default", "paper"])

@@ -67,7 +67,7 @@ def test_a_tall_table_is_read_only_when_its_direction_is_plain(tmp_path):
     runs = np.random.default_rng(0).integers(20, size=(30, 4)).repeat(3, axis=1)
     assert read(saved(tmp_path, joined(runs))) == runs.tolist()
     path = saved(tmp_path, "a,b,c,d,e\n" + joined(runs[:5].T, ","))
-    with pytest.raises(InputError, match="layout: rows or layout: columns"):
+    with pytest.raises(InputError, match=r"layout: rows; .*layout: columns"):
         read(path)
     assert read(path, "columns") == runs[:5].tolist()
     assert read(path, "rows") == runs[:5].T.tolist()
@@ -125,7 +125,6 @@ def test_a_ragged_npy_is_refused_with_a_line_that_converts_it(tmp_path, monkeypa
         ("a.txt", "1\n1,204\n3\n", "layout"),
         ("a.txt", joined(WORKED), "layout"),
         ("a.csv", "#DIV/0!,2,2\n1,2,2\n", "line 1: '#DIV/0!' is not a number"),
-        ("a.csv", "n/a,2\n1,2\n", "line 1: 'n/a' is not a number"),
         ("a.npy", "1 2 3", "cannot read"),
         ("a.npz", "1 2 3", "cannot read"),
         ("a.h5", "1 2 3", "cannot read"),
@@ -176,7 +175,7 @@ HEADER = "%%MatrixMarket matrix coordinate "
     [
         ("a.txt", "0.9 0.1\n0.2 0.8\n", "holds probabilities"),
         ("a.txt", "9 1 3\n2 8 3\n", "must be square"),
-        ("a.txt", "9 1\n2\n", "row 2, column 2 is nan"),
+        ("a.txt", "9 1\n2\n", "line 2: 1 values, after rows of 2"),
         ("a.txt", ",1,2\n1,9,1\n3,1,9\n", "row labels differ"),
         ("a.mtx", HEADER + "real general\n2 2 2\n1 2 3,5\n2 1 4\n", "'1 2 3,5' is not valid"),
         ("a.mtx", HEADER + "integer general\n2 2 2\n1 2 3.5\n2 1 4\n", "is not valid"),

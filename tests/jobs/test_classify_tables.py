@@ -8,11 +8,11 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from skerry.common.errors import InputError
+from skerry.common.tables import arrays, delimited, source, stream, svmlight
 from skerry.engine.circuits.examples import Schema
-from skerry.jobs.classify import arrays, delimited, svmlight, training_table
-from skerry.jobs.classify.new_rows import read_rows
+from skerry.jobs.classify.new_rows import read_new_rows
 from skerry.jobs.classify.settings import Data
-from skerry.jobs.classify.training_table import read_training_table
+from skerry.jobs.classify.training_table import Conventions, read_training_table
 
 CLEAN = "size,colour,mass,y\n1.5,red,1200.5,yes\n2.25,blue,3,no\n,red,4,yes\n0.125,blue,5,no\n"
 VALUES = np.float32([[1.5, 1, 1200.5], [2.25, 0, 3], [np.nan, 1, 4], [0.125, 0, 5]])
@@ -31,8 +31,8 @@ def read(path, **keys):
     return read_training_table(Data(train=path, **keys))
 
 
-def new_values(path, schema):
-    batches = read_rows(path, schema, range(len(schema.features)))
+def new_values(path, schema, conventions=None):
+    batches = read_new_rows(path, schema, conventions or Conventions(), range(len(schema.features)))
     return np.concatenate([batch.values for batch in batches])
 
 
@@ -57,6 +57,14 @@ SAME = {
     "identifiers": "\n".join(f"id{i},{line}" for i, line in enumerate(LINES)),
     "header of two lines": CLEAN.replace("mass", '"mass\n"'),
     "column named #": "\n".join(f"{'n' * i or '#'},{line}" for i, line in enumerate(LINES)),
+    "numpy's header": "# made today\n# " + CLEAN,
+    "plumed": "#! FIELDS "
+    + CLEAN.replace("\n,", "\nnan,").replace(",", " ").replace("\n", "\n#! SET a 1\n", 1),
+    "a row commented out": CLEAN + "# 7,red,8,no\n",
+    "joined with cat": "\n".join([*LINES[:3], LINES[0], *LINES[3:]]),
+    "spaces before quotes": CLEAN.replace(",red", ', "red"').replace("1200.5,yes", "1200.5,yes,,"),
+    "a dash for missing": CLEAN.replace("\n,", "\n-,"),
+    "index read back": "\n".join(f"{i or 'Unnamed: 0'},{line}" for i, line in enumerate(LINES)),
     "label's case": CLEAN.replace(",y\n", ",Y\n"),
     **{word: CLEAN.replace("\n,", f"\n{word},") for word in ("NA", "n/a", "NaN", "?", "#N/A")},
 }
@@ -66,6 +74,7 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_saved_forms_give_the_same_table(tmp_path, monkeypatch, form, batch):
     monkeypatch.setattr(delimited, "_BATCH_CHARACTERS", batch)
+    monkeypatch.setattr(stream, "_OPENING_CHARACTERS", batch)
     path = saved(tmp_path, SAME[form])
     table = read(path)
     assert table.schema == SCHEMA
@@ -97,8 +106,8 @@ def test_a_batch_never_ends_inside_a_quoted_cell(tmp_path, monkeypatch):
         ("a,y\n0.5,1,0\n1.5,0,1\n", "2 column names above rows of 3 cells"),
         (CLEAN.replace("mass", "size"), "2 columns named 'size'"),
         (CLEAN + "1,red\n", "line 6: 2 cells"),
-        (CLEAN + "3.875,,1212.5,\n", "data row 5: 'y' is missing"),
-        (CLEAN.replace("2.25", "about 2"), "row 2, column 'size': 'about 2' is not a number"),
+        (CLEAN + "3.875,,1212.5,\n", "line 6: 'y' is missing"),
+        (CLEAN.replace("2.25", "about 2"), "line 3, column 'size': 'about 2' is not a number"),
         (CLEAN.replace("2.25", "#DIV/0!"), "'#DIV/0!' is not a number"),
         (CLEAN.replace("1200.5", '"1,200.5"'), "'1,200.5' is among numbers with both"),
         (GERMAN.replace("1200,5", "1.200"), "is among numbers with both"),
@@ -118,7 +127,7 @@ def test_doubtful_tables_name_the_cause(tmp_path, content, message):
 
 
 def test_named_categories_are_taken_as_written(tmp_path):
-    path = saved(tmp_path, "gene,site,y\n" + "AA,10,1\nAa,9,-1\naa,9.0,+1\n" * 2)
+    path = saved(tmp_path, "gene,site,y\n" + "AA,10,1\nAa,9,-1\naa,9,+1\n" * 2)
     table = read(path, categorical=["gene", "site"])
     categories = {"gene": ["AA", "Aa", "aa"], "site": ["9", "10"]}
     assert table.schema == Schema(["gene", "site"], ["-1", "1"], categories)
@@ -136,7 +145,7 @@ def test_new_rows_are_matched_by_name(tmp_path):
 
 
 def test_too_many_cells_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(training_table, "MOST_CELLS", 11)
+    monkeypatch.setattr(source, "MOST_CELLS", 11)
     with pytest.raises(InputError, match="over 11 cells"):
         read(saved(tmp_path, CLEAN))
 

@@ -14,10 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.errors import InputError
-from ...common.tables import find_columns
-from ...engine.categories import Text, spelled
-from .source import BATCH_CELLS, Kind, check_width
+from ..errors import InputError
+from .source import BATCH_CELLS, Kind, NotANumber, Source, Text, check_width, spelled
 
 NAMES = "feature_names"
 _LARGEST_IN_MEMORY = 1 << 26
@@ -38,9 +36,7 @@ class ArrayBatch:
     names: Sequence[str]
     places: Sequence[Place]
     arrays: Mapping[str, NDArray[Any]]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.arrays.values())))
+    lines: NDArray[np.int64]
 
     def _column(self, column: int) -> NDArray[Any]:
         name, part = self.places[column]
@@ -49,30 +45,34 @@ class ArrayBatch:
     def kind(self, column: int) -> Kind:
         return "numbers" if self._column(column).dtype.kind in "biuf" else "text"
 
-    def numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
-        pieces = [np.empty((len(self), 0), np.float32)]
+    def numbers(self, columns: Sequence[int]) -> NDArray[np.floating]:
+        pieces = [np.empty((len(self.lines), 0), np.float32)]
         for name, run in groupby(columns, key=lambda column: self.places[column].array):
             alike = list(run)
             array = self.arrays[name]
             for column in alike if array.dtype.names else alike[:1]:
                 if self.kind(column) != "numbers":
-                    raise InputError(f"{self.path}: {self.names[column]!r} must hold numbers")
+                    raise NotANumber(f"{self.path}: {self.names[column]!r} holds text, not numbers")
             if array.dtype.names:
                 pieces += [self._column(column)[:, None] for column in alike]
             else:
                 pieces.append(array.take([int(self.places[one].part) for one in alike], axis=1))
-        with np.errstate(over="ignore"):
-            return np.concatenate(pieces, axis=1, dtype=np.float32)
+        return np.concatenate(pieces, axis=1)
 
     def text(self, column: int) -> Text:
         return Text.of(self._column(column))
 
+    def verbatim(self, column: int) -> list[str]:
+        return list(map(spelled, self._column(column)))
 
-class Arrays:
+
+class Arrays(Source):
     """Arrays of equal length, side by side. Each gives one column, or one for each of its own."""
 
+    unit = "row"
+
     def __init__(self, path: Path, arrays: Mapping[str, Any]) -> None:
-        self._path = path
+        super().__init__(path)
         self._arrays = {name: one for name, one in arrays.items() if name != NAMES and one.shape}
         if not self._arrays:
             raise InputError(f"{path} holds no arrays at its top level: save X and y there")
@@ -92,9 +92,9 @@ class Arrays:
     def _add(self, name: str, shape: tuple[int, ...], dtype: Any, given: list[str] | None) -> None:
         fields = [dtype[field] for field in dtype.names] if dtype.names else [dtype]
         if len(shape) > (not dtype.names) or any(one.kind not in "biufSUO" for one in fields):
-            raise InputError(f"{self._path}: {name} is not a column or table of numbers or text")
+            raise InputError(f"{self.path}: {name} is not a column or table of numbers or text")
         width = shape[0] if shape else 1
-        check_width(len(self._names) + width, self._path)
+        check_width(len(self._names) + width, self.path)
         if dtype.names:
             self._names += dtype.names
         elif shape and given is not None and len(given) == width:
@@ -106,20 +106,18 @@ class Arrays:
     def names(self) -> list[str]:
         return self._names
 
-    def find(self, names: Sequence[str]) -> list[int]:
-        return find_columns(self._names, names, self._path)
-
-    def find_label(self, name: str) -> int:
-        return self.find([name])[0]
+    def rows_ahead(self) -> int:
+        return int(self._rows)
 
     def batches(self) -> Iterator[ArrayBatch]:
         step = max(1, BATCH_CELLS // max(len(self._names), 1))
         for start in range(0, self._rows, step):
-            with _readable(self._path):
+            with _readable(self.path):
                 parts = {name: one[start : start + step] for name, one in self._arrays.items()}
             for name, part in parts.items():
                 parts[name] = part if part.dtype.names else part.reshape(len(part), -1)
-            yield ArrayBatch(self._path, self._names, self._places, parts)
+            rows = np.arange(start, min(start + step, self._rows)) + 1
+            yield ArrayBatch(self.path, self._names, self._places, parts, rows)
 
 
 @contextmanager

@@ -1,22 +1,24 @@
-"""Opening a table in whichever format it is."""
+"""Opening a labelled table in whichever format it is."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ...common.errors import InputError
-from ...common.text import reading
+from ..errors import InputError
 from .arrays import open_hdf5, open_npz
 from .source import Source
+from .stream import LineStream
 
 _ARRAYS = {".npz": open_npz, ".h5": open_hdf5, ".hdf5": open_hdf5, ".hdf": open_hdf5}
 _UNREAD = (".xls", ".xlsx", ".ods", ".parquet", ".npy", ".pkl", ".json")
 
 
 @contextmanager
-def open_table(path: Path, expected: Sequence[str]) -> Iterator[Source]:
-    """Open `path`. The `expected` column names help to find a header below titles."""
+def open_table(path: Path, expected: Sequence[str], header: bool = True) -> Iterator[Source]:
+    """Open `path`. The `expected` column names help to find a header below titles.
+
+    Without a `header`, the columns of delimited text are called V1, V2 and so on, as in R.
+    """
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         raise InputError(f"{path}: save it as CSV, TSV, SVMlight, NPZ or HDF5")
@@ -27,6 +29,8 @@ def open_table(path: Path, expected: Sequence[str]) -> Iterator[Source]:
     from .delimited import Delimited
     from .svmlight import Svmlight, looks_like_svmlight
 
-    with reading(path) as file:
-        opening = file.readlines(1 << 16) + list(islice(file, 6))
-    yield Svmlight(path) if looks_like_svmlight(opening) else Delimited(path, opening, expected)
+    with closing(LineStream(path)) as stream:
+        if looks_like_svmlight(stream.opening):
+            yield Svmlight(stream)
+        else:
+            yield Delimited(stream, expected, header)
