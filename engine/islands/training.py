@@ -20,7 +20,7 @@ from .samples import Batch, TrainingSet
 from .settings import Evolution
 
 USAGE_EXAMPLES = 200_000  # The training rows on which an input is tried for an effect.
-USAGE_NETWORKS = 10  # The networks that one task tries.
+USAGE_NETWORKS = 5  # The networks that one task tries.
 
 
 @dataclass(frozen=True)

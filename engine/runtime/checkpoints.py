@@ -23,7 +23,7 @@ SAVE_EVERY_SECONDS = float(os.environ.get("SKERRY_CHECKPOINT_SECONDS", 30))
 _SLOW_SLICE_SECONDS = 1.0
 _CACHE_BYTES = 1 << 28
 _CACHE_ENTRIES = range(4, 1024)
-_FIRST_FORECAST_SECONDS, _FORECAST_EVERY_SECONDS = 0.25, 1.0
+_FIRST_FORECAST_SECONDS, _FORECAST_EVERY_SECONDS = 0.25, 0.5
 
 log = logging.getLogger("skerry")
 
@@ -80,7 +80,7 @@ class Activity:
         elif now >= self._forecast_due and fraction > self._marks[-1][1]:
             then, done = self._marks[0]
             left = (1 - fraction) * (now - then) / (fraction - done)
-            self._tell(Forecast(self._number, now - self._began, left, self._seconds_to_start))
+            self._tell(Forecast(self._number, fraction, left, self._seconds_to_start))
             self._marks.append((now, fraction))
             self._forecast_due = now + _FORECAST_EVERY_SECONDS
 

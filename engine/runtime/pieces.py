@@ -5,69 +5,87 @@ one is set aside halfway. A sliced task can be set aside at any pause, because t
 a stop and a resume. So this changes when work is done, and never its result.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from heapq import nlargest
 from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
 _LEAST_GAIN_SECONDS = 0.2
-_MOST_PIECES = 5
-_URGENT_SHARE = 0.8  # Below 1, because forecasts err. Lower still, tasks change ranks more often.
+_MOST_PIECES = 6
+_URGENT_SHARE = 0.85  # Below 1, because forecasts err. Any lower, tasks change ranks too often.
 
 
 class Forecast(NamedTuple):
-    """What a sliced task expects of itself, going by its progress so far."""
+    """A sliced task's report on itself."""
 
     number: int
-    seconds_done: float  # in this piece
-    seconds_left: float
+    fraction: float
+    seconds_left: float  # at its recent pace
     seconds_to_start: float  # until its first pause, which another piece would cost again
 
 
 @dataclass
-class _Running:
-    rank: int
-    since: float
-    forecast: Forecast | None = None
+class _Course:
+    """What the root knows of a task that has begun."""
+
+    rank: int = 0
+    since: float = 0.0  # when this piece was handed out
+    seconds: float = 0.0  # of the earlier pieces
+    pieces: int = 0
+    ends_after: float | None = None  # its expected seconds in all
+    latest: Forecast | None = None  # of this piece
     recalled: bool = False
+    reports: list[tuple[float, float, float]] = field(default_factory=list)  # age, fraction, left
+
+    def age(self, now: float) -> float:
+        return self.seconds + now - self.since
 
 
-@dataclass
 class Pieces:
     """The root's estimates for one stage on so many `ranks`. Tasks are known by their numbers."""
 
-    ranks: int
-    _running: dict[int, _Running] = field(default_factory=dict)
-    _whole: dict[int, float] = field(default_factory=dict)  # seconds, as its first piece expects
-    _left: dict[int, float] = field(default_factory=dict)  # seconds, of those that were set aside
-    _pieces: dict[int, int] = field(default_factory=dict)
+    def __init__(self, ranks: int) -> None:
+        self.ranks = ranks
+        self._running: dict[int, _Course] = {}
+        self._set_aside: dict[int, _Course] = {}
+        self._wholes: deque[float] = deque(maxlen=max(4, ranks // 2))
+        self._usual = 0.0  # seconds for a whole task
+        # For each tenth of a task: the seconds that finished tasks still took, and had expected.
+        self._took, self._expected = [0.0] * 11, [0.0] * 11
 
     def handed_out(self, number: int, rank: int, now: float) -> None:
-        self._running[number] = _Running(rank, now)
-        self._pieces[number] = self._pieces.get(number, 0) + 1
+        task = self._running[number] = self._set_aside.pop(number, _Course())
+        task.rank, task.since, task.latest, task.recalled = rank, now, None, False
+        task.pieces += 1
 
     def heard(self, forecast: Forecast, now: float) -> None:
-        task = self._running[forecast.number]
-        task.forecast, task.since = forecast, now
-        if self._pieces[forecast.number] == 1:
-            self._whole[forecast.number] = forecast.seconds_done + forecast.seconds_left
+        task, tenth = self._running[forecast.number], _tenth(forecast.fraction)
+        # A task's pace changes on the way, much as that of the finished ones did.
+        factor = self._took[tenth] / self._expected[tenth] if self._expected[tenth] else 1.0
+        task.latest, task.ends_after = forecast, task.age(now) + factor * forecast.seconds_left
+        task.reports.append((task.age(now), forecast.fraction, forecast.seconds_left))
 
-    def came_back(self, number: int, now: float) -> None:
-        """The task has ended, or has been set aside."""
+    def came_back(self, number: int, now: float, *, finished: bool) -> None:
+        """The task has ended, or else has been set aside."""
         task = self._running.pop(number)
-        if task.forecast:
-            cost = task.forecast.seconds_to_start
-            self._left[number] = max(task.forecast.seconds_left - (now - task.since), 0) + cost
+        task.seconds = task.age(now)
+        if not finished:
+            self._set_aside[number] = task
+        elif task.reports:
+            self._wholes.append(task.seconds)
+            for age, fraction, left in task.reports:
+                self._took[_tenth(fraction)] += task.seconds - age
+                self._expected[_tenth(fraction)] += left
 
     def is_near_the_end(self, waiting: Sequence[int]) -> bool:
-        """Tell whether so few tasks are `waiting` that their order matters, and can be judged."""
-        return bool(self._whole) and 0 < len(waiting) <= 2 * self.ranks
+        """Tell whether so few tasks are `waiting` that their order matters."""
+        return 0 < len(waiting) <= 2 * self.ranks
 
     def longest_first(self, waiting: Sequence[int]) -> list[int]:
         """Return the order in which to hand out the `waiting` tasks, near the end."""
-        return sorted(waiting, key=lambda number: -self._left.get(number, inf))
+        return sorted(waiting, key=lambda number: -self._needs(number, inf))
 
     def exchange(self, waiting: Sequence[int], now: float) -> tuple[int, int, int] | None:
         """Return a rank, its task to set aside and the task to take its place, if it is time.
@@ -77,30 +95,48 @@ class Pieces:
         """
         if not self.is_near_the_end(waiting):
             return None
-        # A task that has not begun should be like the latest that have.
-        latest = [self._whole[number] for number in nlargest(max(4, self.ranks // 2), self._whole)]
-        usual, longest = fmean(latest), max(latest)
-        work = sum(self._left.get(number, usual) for number in waiting)
-        busy, tasks = [0.0] * self.ranks, [list[_Running]() for _ in range(self.ranks)]
-        for number, task in self._running.items():
-            seconds = task.forecast.seconds_left if task.forecast else self._left.get(number, usual)
-            left = max(seconds - (now - task.since), 0)
+        # A task that has not begun should be like those that ended last, or else those that run.
+        wholes = self._wholes or [
+            one.ends_after for one in self._running.values() if one.ends_after
+        ]
+        if not wholes:
+            return None
+        self._usual = usual = fmean(wholes)
+        longest = max(wholes)
+        work = sum(self._needs(number, usual) for number in waiting)
+        busy, tasks = [0.0] * self.ranks, [list[_Course]() for _ in range(self.ranks)]
+        for task in self._running.values():
+            left = max((task.ends_after or usual) - task.age(now), 0)
+            if task.latest and not self._wholes:  # Nothing corrects its forecast yet.
+                left = max(left, (1 - task.latest.fraction) * usual)
             work += left
             busy[task.rank] += 0 if task.recalled else left
             tasks[task.rank].append(task)
 
         queue = self.longest_first(waiting)
         for rank in sorted(range(self.ranks), key=busy.__getitem__):
-            needed = self._left.get(queue[0], longest) if queue else 0.0
-            if not queue or needed < _URGENT_SHARE * work / self.ranks:
+            if not queue or self._needs(queue[0], longest) < _URGENT_SHARE * work / self.ranks:
                 return None
-            forecast = tasks[rank][0].forecast if len(tasks[rank]) == 1 else None
-            least_gain = _LEAST_GAIN_SECONDS + (forecast.seconds_to_start if forecast else 0)
+            latest = tasks[rank][0].latest if len(tasks[rank]) == 1 else None
+            least_gain = _LEAST_GAIN_SECONDS + (latest.seconds_to_start if latest else 0)
             if busy[rank] <= least_gain:  # This rank will be free for it in a moment anyway.
                 del queue[0]
-            elif forecast and self._pieces[forecast.number] < _MOST_PIECES:
-                if busy[rank] + least_gain >= needed:
+            elif latest and tasks[rank][0].pieces < _MOST_PIECES:
+                if busy[rank] + least_gain >= self._needs(queue[0], longest):
                     return None
                 tasks[rank][0].recalled = True
-                return rank, forecast.number, queue[0]
+                return rank, latest.number, queue[0]
         return None
+
+    def _needs(self, number: int, if_new: float) -> float:
+        """Return the seconds that a waiting task is expected to take."""
+        task = self._set_aside.get(number)
+        if task is None or task.ends_after is None or task.latest is None:
+            return if_new
+        # Its own forecast grows stale while it waits, and an early one is often too low.
+        left = max(task.ends_after - task.seconds, (1 - task.latest.fraction) * self._usual)
+        return left + task.latest.seconds_to_start
+
+
+def _tenth(fraction: float) -> int:
+    return min(max(int(10 * fraction), 0), 10)

@@ -182,7 +182,7 @@ class Scheduler:
         assert stage is not None
         self._assigned[rank] -= 1
         self._fractions[rank] = 0.0
-        stage.pieces.came_back(number, time.monotonic())
+        stage.pieces.came_back(number, time.monotonic(), finished=outcome.finished)
         times.task_seconds[number] = round(times.task_seconds[number] + outcome.seconds, 5)
         times.saving_seconds += outcome.saving_seconds
         if outcome.finished:
