@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 _LEAST_GAIN_SECONDS = 0.2
 _MOST_PIECES = 6
-_URGENT_SHARE = 0.85  # Below 1, because forecasts err. Any lower, tasks change ranks too often.
+_URGENT_SHARE = 0.8  # Below 1, because forecasts err. Any lower, tasks change ranks too often.
 
 
 class Forecast(NamedTuple):
@@ -27,14 +27,13 @@ class Forecast(NamedTuple):
 
 
 @dataclass
-class _Course:
+class _Begun:
     """What the root knows of a task that has begun."""
 
     rank: int = 0
     since: float = 0.0  # when this piece was handed out
     seconds: float = 0.0  # of the earlier pieces
     pieces: int = 0
-    ends_after: float | None = None  # its expected seconds in all
     latest: Forecast | None = None  # of this piece
     recalled: bool = False
     reports: list[tuple[float, float, float]] = field(default_factory=list)  # age, fraction, left
@@ -48,23 +47,21 @@ class Pieces:
 
     def __init__(self, ranks: int) -> None:
         self.ranks = ranks
-        self._running: dict[int, _Course] = {}
-        self._set_aside: dict[int, _Course] = {}
+        self._running: dict[int, _Begun] = {}
+        self._set_aside: dict[int, _Begun] = {}
         self._wholes: deque[float] = deque(maxlen=max(4, ranks // 2))
         self._usual = 0.0  # seconds for a whole task
         # For each tenth of a task: the seconds that finished tasks still took, and had expected.
         self._took, self._expected = [0.0] * 11, [0.0] * 11
 
     def handed_out(self, number: int, rank: int, now: float) -> None:
-        task = self._running[number] = self._set_aside.pop(number, _Course())
+        task = self._running[number] = self._set_aside.pop(number, _Begun())
         task.rank, task.since, task.latest, task.recalled = rank, now, None, False
         task.pieces += 1
 
     def heard(self, forecast: Forecast, now: float) -> None:
-        task, tenth = self._running[forecast.number], _tenth(forecast.fraction)
-        # A task's pace changes on the way, much as that of the finished ones did.
-        factor = self._took[tenth] / self._expected[tenth] if self._expected[tenth] else 1.0
-        task.latest, task.ends_after = forecast, task.age(now) + factor * forecast.seconds_left
+        task = self._running[forecast.number]
+        task.latest = forecast
         task.reports.append((task.age(now), forecast.fraction, forecast.seconds_left))
 
     def came_back(self, number: int, now: float, *, finished: bool) -> None:
@@ -96,19 +93,16 @@ class Pieces:
         if not self.is_near_the_end(waiting):
             return None
         # A task that has not begun should be like those that ended last, or else those that run.
-        wholes = self._wholes or [
-            one.ends_after for one in self._running.values() if one.ends_after
-        ]
+        reports = [task.reports[-1] for task in self._running.values() if task.reports]
+        wholes = self._wholes or [age + left for age, _, left in reports]
         if not wholes:
             return None
         self._usual = usual = fmean(wholes)
         longest = max(wholes)
         work = sum(self._needs(number, usual) for number in waiting)
-        busy, tasks = [0.0] * self.ranks, [list[_Course]() for _ in range(self.ranks)]
+        busy, tasks = [0.0] * self.ranks, [list[_Begun]() for _ in range(self.ranks)]
         for task in self._running.values():
-            left = max((task.ends_after or usual) - task.age(now), 0)
-            if task.latest and not self._wholes:  # Nothing corrects its forecast yet.
-                left = max(left, (1 - task.latest.fraction) * usual)
+            left = self._left(task, task.age(now))
             work += left
             busy[task.rank] += 0 if task.recalled else left
             tasks[task.rank].append(task)
@@ -131,11 +125,21 @@ class Pieces:
     def _needs(self, number: int, if_new: float) -> float:
         """Return the seconds that a waiting task is expected to take."""
         task = self._set_aside.get(number)
-        if task is None or task.ends_after is None or task.latest is None:
+        if task is None or task.latest is None:
             return if_new
-        # Its own forecast grows stale while it waits, and an early one is often too low.
-        left = max(task.ends_after - task.seconds, (1 - task.latest.fraction) * self._usual)
-        return left + task.latest.seconds_to_start
+        return self._left(task, task.seconds) + task.latest.seconds_to_start
+
+    def _left(self, task: _Begun, age: float) -> float:
+        """Return the seconds that `task` should still take, once it has run for `age` of them."""
+        if not task.reports:
+            return max(self._usual - age, 0)
+        then, fraction, left = task.reports[-1]
+        if expected := self._expected[_tenth(fraction)]:
+            # A task's pace changes on the way, much as that of the finished ones did.
+            left *= self._took[_tenth(fraction)] / expected
+        else:  # With nothing to correct it, an early forecast is often too low.
+            left = max(left, (1 - fraction) * self._usual)
+        return max(left - (age - then), 0)
 
 
 def _tenth(fraction: float) -> int:
