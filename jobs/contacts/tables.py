@@ -47,7 +47,7 @@ def size_table(results: ContactResults) -> dict[str, Any]:
     if not each:
         return {}
     counts = Counts(*np.sum(each, axis=0))
-    fmax = {f"fmax_{cut.separation}": counts.fmax[:, at] for at, cut in enumerate(TOP_L)}
+    fmax = {f"fmax_{cut.nearest}": counts.fmax[:, at] for at, cut in enumerate(TOP_L)}
     return {**size_columns(results.trained[0]), "specificity": counts.specificity[:, 0], **fmax}
 
 

@@ -154,7 +154,7 @@ def test_an_interrupted_island_ends_the_same():
 
 def test_updates_limit_the_gates():
     committee = fit(examples(*logistic(5000, 0)[:2]), islands=3, updates=16).committee
-    assert len(committee) == 3 * 2
+    assert len(committee) == 3 * 2 + 1  # One more holds the trends.
 
 
 @pytest.mark.parametrize(
