@@ -26,13 +26,19 @@ _INDEX = {
     "methods.pcca": "Pcca",
     "methods.pcca_plus": "PccaPlus crispness",
     "methods.refined": "Refined",
-    "methods.sizes": "size_by_hneg size_by_eigenvalue_gap size_by_bace_jump "
-    "size_by_bace_threshold size_by_q_min",
+    "methods.sizes": "size_by_slow_processes size_by_hneg size_by_eigenvalue_gap "
+    "size_by_bace_jump size_by_bace_threshold size_by_q_min",
     "evaluation.evidence": "Priors log_evidence",
     "evaluation.comparison": "compare overlap mutual_information",
     "evaluation.bootstrap": "cut_blocks replicate",
     "evaluation.keeping": "SlowTest slow_test",
     "kinetics.processes": "Processes slow_processes",
+    "evaluation.ranking": "rank",
+    "evaluation.intervals": "Estimate",
+    "kinetics.fitting": "macro_kinetics",
+    "kinetics.summary": "MacroKinetics",
+    "kinetics.projection": "Projection",
+    "kinetics.pathways": "ReactiveFlux reactive_flux",
     "kinetics.macro_model": "MacroModel macro_model timescales implied_timescales "
     "chapman_kolmogorov",
 }

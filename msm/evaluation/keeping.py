@@ -41,7 +41,9 @@ class SlowTest:
         best = np.max([np.zeros(count), *(kept_timescales(x, count) for x in flows)], axis=0)
         leading = np.arange(count) < _LEADING
         floors = best * np.where(leading, LEADING_SHARE, FURTHER_SHARE)
-        return cls(floors[np.where(leading, best > 0, best >= SLOW_LAGS)])
+        # Far down the list, barely slow processes would use up every macrostate on rare states.
+        slow = np.where(np.arange(count) < 2 * _LEADING, best, floors) >= SLOW_LAGS
+        return cls(floors[np.where(leading, best > 0, slow)])
 
     def shortfalls(self, flows: Floats) -> Floats:
         """Return the share of each floor that a lumping misses: 0 where it keeps the process.
@@ -60,6 +62,7 @@ def slow_test(model: MarkovModel, rivals: Iterable[Lumping]) -> SlowTest:
 
     A lumping passes if it keeps 90% of the longest timescale that any rival keeps, for each of the
     two slowest processes, and half of it for every further process that is slow in some rival.
+    From the fifth process on, that half must itself be slow.
 
     Parameters
     ----------

@@ -1,19 +1,18 @@
 """Which processes of a microstate model are slow, and which of those the data resolve."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..estimation.counts import Counts, row_of_entries
-from ..estimation.model import MarkovModel
 from ..trajectories import Floats
-from .macro_model import PROCESSES, timescales
+from .events import LEAST_EVENTS, crossings
+
+if TYPE_CHECKING:
+    from ..estimation.model import MarkovModel
 
 #: A process is slow if its timescale is at least this many lags.
 SLOW_LAGS = 4
-#: A process is resolved if the data cross it at least this many times in each direction.
-LEAST_CROSSINGS = 3
 
 
 class Processes(NamedTuple):
@@ -41,10 +40,10 @@ class Processes(NamedTuple):
     @property
     def resolved(self) -> NDArray[np.bool_]:
         """Whether the data cross each process at least three times each way."""
-        return self.crossings.round() >= LEAST_CROSSINGS
+        return self.crossings.round() >= LEAST_EVENTS
 
 
-def slow_processes(model: MarkovModel, count: int = PROCESSES) -> Processes:
+def slow_processes(model: "MarkovModel", count: int = 10) -> Processes:
     """Return the slowest processes of a model, and how often its counts cross them.
 
     Parameters
@@ -58,29 +57,12 @@ def slow_processes(model: MarkovModel, count: int = PROCESSES) -> Processes:
     -------
     Processes
     """
+    from .macro_model import timescales  # Late, so that stored results open without numba.
+
     scales = timescales(model, count)
     scales = scales[: np.count_nonzero(np.isfinite(scales))]
     modes = model.chain_spectrum(count + 1).vectors.T[1 : len(scales) + 1]
-    progress = (_progress(mode, model.chain.populations) for mode in modes)
-    rarer = [min(crossings(model.chain.counts, x)) for x in progress]
-    return Processes(scales, np.array(rarer), model.lag)
-
-
-def crossings(counts: Counts, progress: Floats) -> tuple[float, float]:
-    """Estimate how often the counts cross from 0 to 1 in each state's `progress`, and back.
-
-    The squared steps of a committor add up to the crossings in both directions, with no credit for
-    flickers over a boundary. The steps themselves add up to the difference between the directions.
-    """
-    steps = progress[counts.matrix.indices] - progress[row_of_entries(counts.matrix)]
-    both, net = counts.matrix.data @ steps**2, counts.matrix.data @ steps
-    forward, back = np.array([both + net, both - net]).clip(min=0) / (2 * counts.redundancy)
-    return float(forward), float(back)
-
-
-def _progress(mode: Floats, populations: Floats) -> Floats:
-    """Scale an eigenvector so that its typical values on the two sides are 0 and 1."""
-    weights = populations * np.abs(mode)
-    low, high = (np.average(mode[side], weights=weights[side]) for side in (mode < 0, mode > 0))
-    progress: Floats = ((mode - low) / (high - low)).clip(0, 1)
-    return progress
+    counts, populations = model.chain.counts.effective, model.chain.populations
+    return Processes(
+        scales, np.array([crossings(counts, x, populations) for x in modes]), model.lag
+    )

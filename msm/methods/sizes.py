@@ -1,4 +1,4 @@
-"""The paper's ways to choose the number of macrostates."""
+"""Ways to choose the number of macrostates: by the slow processes, and the paper's."""
 
 from dataclasses import replace
 
@@ -6,11 +6,65 @@ import numpy as np
 
 from ...common.errors import InputError
 from ..estimation.model import MarkovModel
+from ..kinetics.processes import Processes, slow_processes
+from ..trajectories import Floats
 from .bace import Bace
 from .hneg import Candidate, Hneg, best_candidate
 from .mpp import Mpp
 
 SEARCH_LIMIT = 100
+
+# Ratios of one timescale to the next. Across a wide gap lies motion of another kind.
+_WIDE_GAP, _CLEAR_GAP = 3.0, 1.3
+_USUAL_PROCESSES, _MOST_PROCESSES = 23, 95
+
+
+def size_by_slow_processes(model: MarkovModel) -> int:
+    """Return the smallest number of macrostates that holds the resolved slow processes.
+
+    Slow processes usually shade into a continuum of quicker ones, which no small model can hold.
+    So those count that stand above a gap in the timescales. Of the gaps below the second process,
+    it takes the last threefold one, or else the last of 1.3-fold, or else the widest. Unresolved
+    processes are held too if they are slower than a resolved one, or if none is resolved.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+
+    Returns
+    -------
+    int
+        From 2 to 95, or 1 for a model of one microstate.
+    """
+    processes = slow_processes(model, _USUAL_PROCESSES)
+    if np.count_nonzero(processes.slow) == _USUAL_PROCESSES:
+        longer = slow_processes(model, _MOST_PROCESSES)
+        if (_gaps(longer, _MOST_PROCESSES)[_USUAL_PROCESSES - 1 :] >= _WIDE_GAP).any():
+            return _size_holding(longer, _MOST_PROCESSES)
+    return min(_size_holding(processes, _USUAL_PROCESSES), len(model.states))
+
+
+def _gaps(processes: Processes, asked: int) -> Floats:
+    """Return each timescale over the next, or 0 where a gap would part no slow process."""
+    scales = processes.timescales / processes.lag
+    # Below a third of a lag, timescales are noise. What follows the last one is not known.
+    following = np.r_[scales[1:], np.inf if len(scales) == asked else 0].clip(min=1 / 3)
+    gaps = scales / following[: len(scales)]
+    # A group of similar processes is not cut in two where it passes four lags.
+    group = np.cumsum(np.r_[False, gaps >= _CLEAR_GAP])[: len(scales)]
+    slow = np.isin(group, group[processes.slow]) | (gaps >= _WIDE_GAP)
+    return np.where(slow & (scales > 1), gaps, 0)
+
+
+def _size_holding(processes: Processes, asked: int) -> int:
+    gaps = _gaps(processes, asked)[1:]
+    held = 1
+    if widest := gaps.max(initial=0):
+        enough = next(least for least in (_WIDE_GAP, _CLEAR_GAP, widest) if least <= widest)
+        held = 2 + int(np.flatnonzero(gaps >= enough)[-1])
+    resolved = np.flatnonzero(processes.resolved[:held])
+    return 2 + int(resolved[-1]) if len(resolved) else 1 + held
 
 
 def size_by_hneg(model: MarkovModel, hneg: Hneg | None = None) -> int:

@@ -1,0 +1,120 @@
+"""A kinetic model of macrostates, with or without memory, held as its relaxation modes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..trajectories import Floats, Ints
+
+_CLOSEST_TO_ONE = 1 - 1e-12
+_SCALING_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Projection:
+    """A reversible model of M macrostates. Times are in frames.
+
+    A stack of bootstrap replicates has one more axis in front, in every array and every result.
+
+    Attributes
+    ----------
+    populations : ndarray of shape (M,)
+        The equilibrium population of each macrostate.
+    eigenvalues : ndarray of shape (M - 1,)
+        How much of each process is left after one lag, slowest first.
+    amplitudes : ndarray of shape (M, M - 1)
+        How each process shows in the macrostates, as a vector of the symmetrised transition matrix.
+        Without memory these are orthonormal. Flickers between macrostates make them shorter.
+    lag : int
+        The lag in frames.
+    """
+
+    populations: Floats
+    eigenvalues: Floats
+    amplitudes: Floats
+    lag: int
+
+    @classmethod
+    def stack(cls, parts: Sequence["Projection"], like: "Projection") -> "Projection":
+        """Join single models, or stacks of them, that have the size of `like`."""
+
+        def joined(name: str) -> Floats:
+            shape = getattr(like, name).shape
+            arrays = [getattr(part, name).reshape(-1, *shape) for part in parts]
+            return np.concatenate([np.zeros((0, *shape)), *arrays])
+
+        return cls(joined("populations"), joined("eigenvalues"), joined("amplitudes"), like.lag)
+
+    @property
+    def timescales(self) -> Floats:
+        """The relaxation times, of shape (M - 1,); NaN for a process that is over within a lag."""
+        positive = np.where(self.eigenvalues > 1e-12, self.eigenvalues, np.nan)
+        timescales: Floats = -self.lag / np.log(positive.clip(max=_CLOSEST_TO_ONE))
+        return timescales
+
+    @property
+    def eigenvectors(self) -> Floats:
+        """Each process as a row, of shape (M - 1, M). Its signs show which macrostates exchange."""
+        vectors: Floats = self.amplitudes.swapaxes(-1, -2) / np.sqrt(self.populations)[..., None, :]
+        return vectors
+
+    @property
+    def transition_matrix(self) -> Floats:
+        """The lasting transitions in one lag, without the flickers, of shape (M, M).
+
+        Rows sum to 1. Entries between macrostates that do not touch can be slightly negative.
+        """
+        return self._matrix(self._modes(), self.eigenvalues)
+
+    @property
+    def passage_times(self) -> Floats:
+        """The mean first-passage time from each macrostate (row) to each other one (column)."""
+        lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
+        visits = self._matrix(self._modes(), lifetimes) / self.populations[..., None, :]
+        return self.lag * (visits.diagonal(axis1=-2, axis2=-1)[..., None, :] - visits)
+
+    def predict(self, steps: int) -> Floats:
+        """Return the chance of each macrostate (column) `steps` lags after each one (row)."""
+        return self._matrix(self.amplitudes, self.eigenvalues**steps)
+
+    def staying(self, steps: Ints) -> Floats:
+        """Return the diagonal of `predict` for each of `steps`, of shape (steps, M)."""
+        left = self.eigenvalues[..., None, :] ** steps[:, None]
+        chances: Floats = (
+            self.populations[..., None, :] + left @ self.amplitudes.swapaxes(-1, -2) ** 2
+        )
+        return chances
+
+    def flows(self) -> Floats:
+        """Return the symmetric ``pi_I T_IJ`` of the nearest chain with no negative entry.
+
+        Setting those entries to zero would speed the slow processes up, so the others are then
+        scaled until each again has the model's round-trip time between its two macrostates.
+        """
+        populations, identity = self.populations[..., None], np.eye(self.populations.shape[-1])
+        links = (populations * self.transition_matrix * (1 - identity)).clip(min=0)
+        times = self.passage_times / self.lag
+        wanted = times + times.swapaxes(-1, -2) + identity
+        for _ in range(_SCALING_ROUNDS):
+            laplacian = identity * links.sum(axis=-1, keepdims=True) - links
+            inverse = np.linalg.inv(laplacian + populations * populations.swapaxes(-1, -2))
+            half = inverse.diagonal(axis1=-2, axis2=-1)[..., None] - inverse
+            links *= ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10)
+        room = populations / np.maximum(links.sum(axis=-1, keepdims=True), populations)
+        links *= np.minimum(room, room.swapaxes(-1, -2))
+        staying = (populations - links.sum(axis=-1, keepdims=True)).clip(min=0)
+        flows: Floats = links + identity * staying
+        return flows
+
+    def _modes(self) -> Floats:
+        """Return the orthonormal vectors that are nearest to the amplitudes."""
+        left, _, right = np.linalg.svd(self.amplitudes, full_matrices=False)
+        modes: Floats = left @ right
+        return modes
+
+    def _matrix(self, vectors: Floats, values: Floats) -> Floats:
+        root = np.sqrt(self.populations)[..., None, :]
+        symmetric = (vectors * values[..., None, :]) @ vectors.swapaxes(-1, -2)
+        matrix: Floats = root**2 + symmetric * root / root.swapaxes(-1, -2)
+        return matrix
