@@ -136,6 +136,8 @@ class Job(Generic[S, R]):
         The optional fields of `Request` that `predict` reads.
     files
         Further outputs: by name within the run folder, a function that writes to a binary file.
+    changeable
+        The keys that a resume may set freely, because no stored task depends on them.
     """
 
     results: type[R]
@@ -148,6 +150,7 @@ class Job(Generic[S, R]):
     predict: Callable[[Request, Runner], Sequence[str]]
     predict_options: Collection[str]
     files: Callable[[R], Mapping[str, Callable[[BinaryIO], None]]] | None = None
+    changeable: Collection[str] = ()
 
 
 def load_job(name: str) -> Job[Any, Any]:

@@ -18,13 +18,13 @@ _LAYOUT_STEPS = 300
 _HALF_WIDTH_POINTS = 215
 
 
-def draw_network(flows: Floats, figure: Figure) -> None:
-    """Draw macrostates as discs by population, joined by their strongest equilibrium flows."""
+def draw_network(sizes: Floats, flows: Floats, figure: Figure) -> None:
+    """Draw macrostates as discs of these `sizes`, joined by their strongest `flows`."""
     from matplotlib.collections import LineCollection, PatchCollection
     from matplotlib.patches import Circle
 
-    populations = flows.sum(axis=1)[:MOST_DRAWN]
-    flows = flows[:MOST_DRAWN, :MOST_DRAWN] * (1 - np.eye(len(populations)))
+    populations = sizes[:MOST_DRAWN]
+    flows = flows[:MOST_DRAWN, :MOST_DRAWN] / flows.sum() * (1 - np.eye(len(populations)))
     radii = (7.5 + 30 * np.sqrt(populations)) / _HALF_WIDTH_POINTS
     edges = _strong_edges(flows)
     strength = np.log(flows[edges])

@@ -1,6 +1,7 @@
 """The arrays that a lump run writes beside its tables."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
@@ -22,6 +23,9 @@ def files(results: LumpResults) -> dict[str, Callable[[BinaryIO], None]]:
             writers[f"macrostates/{stem}.npz"] = partial(
                 _save_trajectories, results.trajectories, lumping
             )
+            writers[f"macrostates/{stem}_pieces.npz"] = partial(
+                _save_pieces, results.trajectories, lumping
+            )
         if lumping.memberships is not None:
             writers[f"memberships/{stem}.npz"] = partial(
                 np.savez, microstates=lumping.microstates, memberships=lumping.memberships
@@ -32,3 +36,11 @@ def files(results: LumpResults) -> dict[str, Callable[[BinaryIO], None]]:
 def _save_trajectories(trajectories: Trajectories, lumping: Lumping, file: BinaryIO) -> None:
     labels = translate(trajectories.frames, lumping.microstates, lumping.labels)
     np.savez_compressed(file, *np.split(labels, trajectories.offsets[1:-1]))
+
+
+def _save_pieces(trajectories: Trajectories, lumping: Lumping, file: BinaryIO) -> None:
+    """Save the stretches between the gaps, because deeptime refuses a label of -1."""
+    labels = translate(trajectories.frames, lumping.microstates, lumping.labels)
+    starts, stops = replace(trajectories, frames=labels).stretches()
+    labels = labels.astype(np.int32)
+    np.savez_compressed(file, *(labels[a:b] for a, b in zip(starts, stops, strict=True)))

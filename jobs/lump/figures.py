@@ -11,6 +11,7 @@ import numpy as np
 from ...msm.methods import METHODS
 from ...msm.trajectories import Floats
 from ..report.style import COLOURS, shortened
+from .settings import PAPER_METHODS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +41,7 @@ class Series(NamedTuple):
 
 def title_of(name: str) -> str:
     """Return a method's name as prose spells it."""
-    return name.upper() if name in METHODS and name != "refined" else name
+    return name.upper() if name in PAPER_METHODS else name
 
 
 def series_of(names: Sequence[str]) -> list[Series]:

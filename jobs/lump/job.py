@@ -38,6 +38,7 @@ JOB = Job(
     inputs=lambda settings: [*settings.data.files, *settings.lumpings.values()],
     check=_check,
     extendable=lambda _: {"bootstraps"},
+    changeable={"pathways"},
     run=_run,
     tables=tables,
     page=page,

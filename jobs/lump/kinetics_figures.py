@@ -1,4 +1,4 @@
-"""The figures of timescales, fluxes and the Chapman-Kolmogorov check."""
+"""The figures of timescales, fluxes, passage times and the Chapman-Kolmogorov check."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...msm.evaluation.intervals import Estimate
 from ...msm.trajectories import Floats
+from ..report.style import COLOURS
 from .figures import Series, add_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_MOST_ERROR_BARS = 60
 
 
 def draw_scan(lags: Floats, timescales: Floats, unit: str, figure: Figure) -> None:
@@ -59,16 +63,36 @@ def draw_fluxes(
     add_legend(figure, axes)
 
 
+def draw_passage_times(counted: Estimate, model: Estimate, unit: str, figure: Figure) -> None:
+    """Draw the model's passage time of each pair of macrostates against the counted one."""
+    both = np.isfinite(counted.value + model.value)
+    x, y = (Estimate(*(part[both] for part in times)) for times in (counted, model))
+    ends = np.array([min(*x.value, *y.value) / 1.6, max(*x.value, *y.value) * 1.6])
+    axes = figure.subplots()
+    axes.fill_between(ends, 0.75 * ends, 1.25 * ends, color="0.92", linewidth=0)
+    axes.plot(ends, ends, color="0.5", linewidth=0.8)
+    if len(x.value) <= _MOST_ERROR_BARS:
+        axes.vlines(x.value, y.low, y.high, color=COLOURS[0], linewidth=0.7)
+        axes.hlines(y.value, x.low, x.high, color=COLOURS[0], linewidth=0.7)
+    axes.plot(x.value, y.value, "o", markersize=3, color=COLOURS[0])
+    axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
+    axes.set(xlabel=f"Counted passage time ({unit})", ylabel=f"Model's passage time ({unit})")
+
+
 def draw_chapman_kolmogorov(
-    lags: Floats, predicted: Floats, observed: Floats, unit: str, figure: Figure
+    lags: Floats, predicted: Estimate, observed: Estimate, count: int, unit: str, figure: Figure
 ) -> None:
-    """Draw a panel per macrostate; both arrays have the shape (lags, macrostates)."""
-    grid = _panels(figure, predicted.shape[1], columns=4, same_y=True)
+    """Draw a panel for the first `count` macrostates of estimates of shape (lags, macrostates)."""
+    grid = _panels(figure, count, columns=4, same_y=True)
     for macrostate, axes in enumerate(grid):
-        axes.plot(np.r_[0, lags], np.r_[1, predicted[:, macrostate]], label="Predicted")
-        axes.plot(lags, observed[:, macrostate], "o", markersize=3, color="black", label="Observed")
+        value, low, high = (part[:, macrostate] for part in predicted)
+        axes.fill_between(lags, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
+        axes.plot(lags, value, color=COLOURS[0], linewidth=1, label="Predicted")
+        value, low, high = (part[:, macrostate] for part in observed)
+        axes.vlines(lags, low, high, color="black", linewidth=0.7)
+        axes.plot(lags, value, "o", markersize=2.5, color="black", label="Observed")
         axes.set_title(f"Macrostate {macrostate}", size=9)
-        axes.set_ylim(0, 1.05)
+        axes.set(xscale="log", ylim=(0, 1.05))
     figure.supxlabel(f"Time ({unit})", size=9)
     figure.supylabel("Probability of being in the same macrostate", size=9)
     add_legend(figure, grid[0])

@@ -12,10 +12,10 @@ from ...engine.runtime import Runner, read_record
 from ...msm.files import HDF5_SUFFIXES, Reading, Undecided, distinct_files, read_named
 from ...msm.trajectories import GAP, Ints, join
 from ..contract import Request
+from .headline import too_few_data
 from .inputs import reading_of
 from .results import LumpResults
 from .settings import TableLayout
-from .statistics import ranking
 
 _SUFFIXES = (".npz", ".npy", ".txt", ".dat", ".csv")
 
@@ -24,7 +24,7 @@ def predict(request: Request, runner: Runner) -> list[str]:
     """Write the inputs' macrostates: to one file if `out` names one, else a file each in `out`."""
     results = read_record(request.model, LumpResults)
     names = {name.lower(): name for name in results.lumpings}
-    method = request.method or results.methods[ranking(results)[0][0]]
+    method = request.method or results.recommended
     if method.lower() not in names:
         raise InputError(f"this run has no lumping {method!r}: it has {', '.join(names.values())}")
     lumping = results.lumpings[names[method.lower()]]
@@ -62,6 +62,8 @@ def predict(request: Request, runner: Runner) -> list[str]:
         f"Mapped {frames:,} frames to the {lumping.macrostates} macrostates of {method}.",
         f"See {request.out}",
     ]
+    if not request.method and (scarcity := too_few_data(results)):
+        lines.append(f"That lumping is only an example, because {scarcity}")
     if unknown:
         lines.append(
             f"{unknown:,} frames ({100 * unknown / frames:.3g}%) are in microstates that the run "

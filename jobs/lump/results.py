@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from ...msm.evaluation.ranking import rank
+from ...msm.kinetics.processes import Processes
+from ...msm.kinetics.summary import MacroKinetics
 from ...msm.lumping import Lumping, MergeTree
 from ...msm.trajectories import Floats, Ints, Trajectories
 
@@ -40,7 +45,8 @@ class Kinetics:
 class Microstates:
     """The microstate model. `labels` are all that occur; `states` are the connected ones.
 
-    `populations` and `longest_stays` (trajectory, frame) follow `states`.
+    `populations` and `longest_stays` (trajectory, frame) follow `states`. Runs of the first release
+    have no `processes`.
     """
 
     labels: Ints
@@ -48,6 +54,7 @@ class Microstates:
     populations: Floats
     eigenvalues: Floats
     longest_stays: Ints | None
+    processes: Processes | None = None
 
 
 @dataclass(frozen=True)
@@ -66,13 +73,27 @@ class FullData:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """What the ranking of the lumpings rests on, besides their scores.
+
+    `shortfalls` are those of the slow-process test, by method; they are empty if the job does not
+    ask for that test. `transitions` is the number of effective counts.
+    """
+
+    shortfalls: dict[str, Floats]
+    transitions: float
+
+
+@dataclass(frozen=True)
 class LumpResults:
     """A finished comparison.
 
     Each of ``full.measures`` has the axes (size, method, ...), along `sizes` and `methods`; each of
     `replicates` has a replicate axis before those. `size` is the one that is reported in detail.
     `given` are the user's own among `methods`. `hneg_grid` holds the columns of its table, and
-    `remarks` the sentences on the data, the choice of size and the bootstrap.
+    `remarks` the sentences on the data, the choice of size and the bootstrap. `macro_kinetics`
+    belongs to the `recommended` lumping, and `pathway_ends` are the macrostates between which the
+    tables give its flux. Runs of the first release have neither those nor a `verdict`.
     """
 
     methods: list[str]
@@ -94,6 +115,34 @@ class LumpResults:
     notes: list[Note]
     hneg_grid: dict[str, Floats]
     kinetics: list[Kinetics]
+    verdict: Verdict | None = None
+    macro_kinetics: MacroKinetics | None = None
+    pathway_ends: tuple[int, int] | None = None
+
+    @property
+    def recommended(self) -> str:
+        """The name of the lumping to use."""
+        return self.methods[self.ranking()[0]]
+
+    @property
+    def shortfalls(self) -> dict[str, Floats]:
+        """What each lumping misses in the slow-process test, if that was applied."""
+        return self.verdict.shortfalls if self.verdict else {}
+
+    @property
+    def scored(self) -> bool:
+        """Whether any lumping was tested on omitted blocks."""
+        present = [name in self.lumpings for name in self.methods]
+        return bool(np.isfinite(self.measure("omitted_score")[1][:, present]).any())
+
+    def ranking(self, *, tested: bool = True) -> list[int]:
+        """Order the positions in `methods` that have a lumping, with or without that test."""
+        present = [i for i, name in enumerate(self.methods) if name in self.lumpings]
+        shortfalls = None
+        if tested and self.shortfalls:
+            shortfalls = np.array([self.shortfalls[self.methods[i]] for i in present])
+        scores, evidence = self.measure("omitted_score")[1], self.measure("log_evidence")[0]
+        return [present[i] for i in rank(scores[:, present], evidence[present], shortfalls)]
 
     @property
     def size_index(self) -> int:

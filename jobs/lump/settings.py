@@ -1,6 +1,7 @@
 """The keys of a lump job file."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,8 +19,10 @@ from ...msm.methods import MAX_MACROSTATES, METHODS
 from ..settings import InputFiles, InputPath, Settings, as_list
 
 MAX_BOOTSTRAPS = 10_000
+PAPER_METHODS = ("bace", "hneg", "pcca", "pcca+", "mpp")
 
 _Size = Annotated[int, Field(ge=1, le=MAX_MACROSTATES, strict=True)]
+_Macrostate = Annotated[int, Field(ge=0, lt=MAX_MACROSTATES, strict=True)]
 _Lag = Annotated[int, Field(ge=1, le=10**9)]
 _Share = Annotated[float, Field(gt=0, le=1)]
 _TIME = re.compile(
@@ -198,8 +201,9 @@ class LumpSettings(Settings):
 
     preset: Literal["paper"] | None = Field(
         default=None,
-        description="paper: its five methods, reversible prior, stable-marriage overlap and exact "
-        "HNEG grid. Keys that you give still win.",
+        description="paper: its five methods, HNEG's size, reversible prior, stable-marriage "
+        "overlap and exact HNEG grid, with no test of the slow processes. Keys that you give still "
+        "win.",
     )
     data: Data = Field(description="Trajectories or counts.")
     lag: _Lag = Field(description="The lag time in frames; see skerry timescales.")
@@ -210,12 +214,22 @@ class LumpSettings(Settings):
     macrostates: (
         _Size
         | Annotated[list[_Size], Field(min_length=1)]
-        | Literal["hneg", "eigenvalue_gap", "bace_jump"]
+        | Literal["auto", "hneg", "eigenvalue_gap", "bace_jump"]
         | Limit
     ) = Field(
-        default="hneg",
-        description="A number, a list, hneg (the paper's rule), eigenvalue_gap, bace_jump, "
-        "{bace_threshold: NATS} or {q_min: Q}.",
+        default="auto",
+        description="A number, a list, auto (enough for the slow processes), hneg (the paper's "
+        "rule), eigenvalue_gap, bace_jump, {bace_threshold: NATS} or {q_min: Q}.",
+    )
+    keep_slow_processes: bool = Field(
+        default=True,
+        description="Recommend only a lumping, and a size from a list, that keeps the slow "
+        "processes. If false, the omitted-block score and the evidence decide alone.",
+    )
+    pathways: tuple[_Macrostate, _Macrostate] | None = Field(
+        default=None,
+        description="The source and the target macrostate of the committors and pathways; by "
+        "default, the ends of the slowest resolved process. A resume may change this.",
     )
     methods: Annotated[list[str], BeforeValidator(as_list)] = Field(
         default=list(METHODS), min_length=1, description=f"Any of {', '.join(METHODS)}."
@@ -262,7 +276,9 @@ class LumpSettings(Settings):
         if not isinstance(keys, dict) or keys.get("preset") != "paper":
             return keys
         keys = {
-            "methods": ["bace", "hneg", "pcca", "pcca+", "mpp"],
+            "methods": list(PAPER_METHODS),
+            "macrostates": "hneg",
+            "keep_slow_processes": False,
             "overlap": "stable_marriage",
         } | keys
         for name, defaults in (("prior", {"chain": "reversible"}), ("hneg", {"resolution": 0})):
@@ -277,10 +293,18 @@ class LumpSettings(Settings):
             result = validate(value.lower() if isinstance(value, str) else value)
         except ValidationError:
             raise ValueError(
-                f"give a number from 1 to {MAX_MACROSTATES:,}, a list of them, hneg, "
+                f"give a number from 1 to {MAX_MACROSTATES:,}, a list of them, auto, hneg, "
                 "eigenvalue_gap, bace_jump, {bace_threshold: NATS} or {q_min: Q}"
             ) from None
         return sorted(set(result)) if isinstance(result, list) else result
+
+    @field_validator("pathways", mode="wrap")
+    @classmethod
+    def _two_macrostates(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        with suppress(ValidationError):
+            if (ends := validate(value)) is None or ends[0] != ends[1]:
+                return ends
+        raise ValueError("give the numbers of two different macrostates, as in [3, 0]")
 
     @field_validator("methods")
     @classmethod
@@ -327,9 +351,10 @@ def identifier(name: str) -> str:
 
 
 SETTINGS = LumpSettings
+AS_RELEASED = {"keep_slow_processes": False}
 EXAMPLE = {
     "data": {"trajectories": ["runs/*.npy"]},
     "lag": 50,
-    "macrostates": 12,
+    "macrostates": "auto",
     "bootstraps": 100,
 }

@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ...common.errors import InputError
 from ...engine.runtime import Runner, Stored
 from ...msm.estimation.model import MarkovModel
 from ...msm.evaluation.bootstrap import BLOCK_TIMESCALES, MIN_BLOCKS, Blocks, cut_blocks
 from ...msm.evaluation.evidence import Priors
+from ...msm.evaluation.keeping import SlowTest
 from ...msm.kinetics.macro_model import longest_stays, timescales_of
-from ...msm.methods import check_macrostates
+from ...msm.kinetics.processes import slow_processes
+from ...msm.methods import METHODS, check_macrostates
 from ...msm.methods.hneg import Hneg
+from ...msm.methods.sizes import size_by_slow_processes
+from ...msm.trajectories import Floats
 from .contest import contest_of, contest_stage
 from .hneg_grid import grid_columns, survey_stages
 from .inputs import Parts, Prepared, check_sizes, load, prepare, read_stage
-from .results import LumpResults, Microstates
-from .settings import LumpSettings, frame_unit
-from .size import choose_size
-from .timescales import job_lags, kinetics_at
+from .kinetics import with_kinetics
+from .results import LumpResults, Microstates, Verdict
+from .settings import PAPER_METHODS, LumpSettings, frame_unit
+from .size import auto_reason, choose_from_list, choose_size, needs_slow_size
 
 _EIGENVALUES = 24
 
@@ -42,41 +45,29 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
     hneg = Hneg(**dict(settings.hneg), priors=priors)
     surveyed = "hneg" in settings.methods or settings.macrostates == "hneg"
     levels, candidates = survey_stages(hneg, prepared, runner) if surveyed else ([], [])
+    sized = needs_slow_size(settings)
+    first: dict[str, Callable[[], Any]] = {"microstates": partial(describe, parts, prepared, sized)}
+    if parts:
+        first["blocks"] = partial(cut, parts, prepared)
+    described, *cuts = runner.map("blocks", first)
+    (microstates, slow_size), blocks = described.load(), next(iter(cuts), None)
     size_remarks = []
     if not sizes:
-        size, reason = choose_size(settings, prepared, candidates, runner)
+        if settings.macrostates == "auto":
+            size, reason = slow_size, auto_reason(microstates.processes, slow_size)
+        else:
+            size, reason = choose_size(settings, prepared, candidates, runner)
         check_macrostates(MarkovModel(data.chain), size)
         sizes, size_remarks = [size], [f"{size:,} macrostates: {reason}."]
         runner.say(size_remarks[0])
 
     contest = contest_of(settings, hneg, candidates, sizes, priors)
-    first: dict[str, Callable[[], Any]] = {"microstates": partial(describe, parts, prepared)}
-    if parts:
-        first["blocks"] = partial(cut, parts, prepared)
-    microstates, *blocks = runner.map("blocks", first)
-    full, rounds = contest_stage(
-        settings, runner, prepared, levels, contest, next(iter(blocks), None)
-    )
-
-    evidence = np.nan_to_num(full.load().measures["log_evidence"], nan=-np.inf)
-    evidence = evidence[:, : len(settings.methods)].max(axis=1)
-    if not np.isfinite(evidence).any():
-        raise InputError(f"no method could lump this model: {full.load().notes[0].text}")
-    best = int(evidence.argmax())
+    full, rounds = contest_stage(settings, runner, prepared, levels, contest, blocks)
+    best, reason = choose_from_list(settings, sizes, full.load(), slow_size)
     if len(sizes) > 1:
-        size_remarks = [
-            f"Of the sizes asked for, {sizes[best]} macrostates give the most evidence."
-        ]
-    trajectories = load(parts) if parts else None
-    kinetics = runner.map(
-        "kinetics",
-        {
-            str(lag): partial(kinetics_at, parts, prepared, full, best, lag)
-            for lag in reversed(job_lags(trajectories, settings.lag, settings.lags))
-        },
-    )
+        size_remarks = [reason]
     frame_time, time_unit = frame_unit(settings.frame_time)
-    return LumpResults(
+    results = LumpResults(
         methods=[*settings.methods, *data.given],
         given=list(data.given),
         sizes=sizes,
@@ -92,11 +83,11 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
             "data": data.remarks,
             "size": size_remarks,
             "bootstrap": _bootstrap_remarks(
-                blocks[0].load() if blocks else None, microstates.load(), settings.lag
+                blocks.load() if blocks else None, microstates, settings.lag
             ),
         },
-        trajectories=trajectories,
-        microstates=microstates.load(),
+        trajectories=load(parts) if parts else None,
+        microstates=microstates,
         full=full.load(),
         replicates={
             name: np.array([one.measures[name] for one in rounds]).reshape(len(rounds), *x.shape)
@@ -104,8 +95,13 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
         },
         notes=[*full.load().notes, *(note for one in rounds for note in one.notes)],
         hneg_grid=grid_columns(candidates),
-        kinetics=[at for stored in reversed(kinetics) if (at := stored.load())],
+        kinetics=[],
+        verdict=Verdict(
+            _shortfalls(full.load().flows[best]) if settings.keep_slow_processes else {},
+            float(data.chain.counts.effective.sum()),
+        ),
     )
+    return with_kinetics(results, settings, runner, parts, prepared, full, blocks)
 
 
 def cut(parts: Parts, prepared: Stored[Prepared]) -> Blocks:
@@ -113,12 +109,25 @@ def cut(parts: Parts, prepared: Stored[Prepared]) -> Blocks:
     return cut_blocks(MarkovModel(prepared.load().chain), load(parts))
 
 
-def describe(parts: Parts, prepared: Stored[Prepared]) -> Microstates:
-    """Return what the report says of the microstates."""
+def describe(parts: Parts, prepared: Stored[Prepared], sized: bool) -> tuple[Microstates, int]:
+    """Return what the report says of the microstates and, if `sized`, the size that they need."""
     model = MarkovModel(prepared.load().chain)
-    stays = longest_stays(load(parts), model.states) if parts else None
-    eigenvalues = model.chain_spectrum(_EIGENVALUES).values
-    return Microstates(prepared.load().labels, model.states, model.populations, eigenvalues, stays)
+    microstates = Microstates(
+        prepared.load().labels,
+        model.states,
+        model.populations,
+        model.chain_spectrum(_EIGENVALUES).values,
+        longest_stays(load(parts), model.states) if parts else None,
+        slow_processes(model, _EIGENVALUES - 1),
+    )
+    return microstates, size_by_slow_processes(model) if sized else 0
+
+
+def _shortfalls(flows: dict[str, Floats]) -> dict[str, Floats]:
+    """Test every lumping against the classic methods or, if the job has none, against the rest."""
+    rivals = [x for name, x in flows.items() if name in PAPER_METHODS]
+    test = SlowTest.against(rivals or [x for name, x in flows.items() if name in METHODS])
+    return {name: test.shortfalls(x) for name, x in flows.items()}
 
 
 def _bootstrap_remarks(blocks: Blocks | None, microstates: Microstates, lag: int) -> list[str]:

@@ -1,6 +1,7 @@
-"""Implied timescales against lag: a stage of the job, and ``skerry timescales`` on its own."""
+"""Implied timescales against lag: the work behind ``skerry timescales``."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -8,20 +9,18 @@ from typing import Any
 import numpy as np
 
 from ...common.errors import InputError
-from ...engine.runtime import Runner, Stored
-from ...msm.estimation.counts import count_transitions
-from ...msm.estimation.model import Estimator, MarkovModel, estimate
-from ...msm.kinetics.macro_model import MacroModel, chapman_kolmogorov, macro_model, timescales
+from ...engine.runtime import Runner
+from ...msm.estimation.model import Estimator, estimate
+from ...msm.kinetics.lags import level_lag, untrimmed_timescales
 from ...msm.trajectories import Trajectories
 from ..contract import Page, Plot, Section, Table
-from .inputs import Parts, Prepared, load, read_stage
+from .inputs import Parts, load, read_stage
 from .kinetics_figures import draw_scan
-from .results import FullData, Kinetics
+from .results import Kinetics
+from .rows import number
 from .settings import ScanSettings, frame_unit
 
-_LAG_FACTORS = (0.1, 0.2, 0.5, 1, 2, 3, 5, 7, 10)
 _SCAN_LAGS = 14
-_LEVEL_WITHIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def scan(settings: ScanSettings, runner: Runner) -> Scan:
     longest = _longest_stretch(load(parts))
     spread = np.geomspace(1, min(max(longest // 10, 1), 5000), _SCAN_LAGS).round().astype(int)
     lags = sorted({*(settings.lags or spread.tolist()), *filter(None, [settings.lag])})
-    tasks = {str(lag): partial(scan_at, parts, lag, settings.estimator) for lag in lags}
+    tasks = {str(lag): partial(scan_at, parts, lag, lags[0], settings.estimator) for lag in lags}
     found = [result.load() for result in runner.map("timescales", tasks)]
     skipped = [lag for lag, one in zip(lags, found, strict=True) if one is None]
     if skipped == lags:
@@ -73,19 +72,17 @@ def scan_page(result: Scan) -> Page:
         "The slowest timescales drift by over 10% across every fourfold range of these lags: no "
         "lag is plainly Markovian, so weigh drift against time resolution in the figure."
     )
-    for i, lag in enumerate(lags[4 * lags <= lags[-1]]):
-        resolved = scales[i, :3] > 4 * lag
-        later = scales[i : np.searchsorted(lags, 4 * lag) + 1, :3][:, resolved]
-        if resolved.any() and (later.max(axis=0) <= _LEVEL_WITHIN * later.min(axis=0)).all():
-            headline = (
-                f"The slowest timescales change by under 10% between lag {lag:,} and four times "
-                f"that. The slowest is {scales[i, 0] * result.frame_time:.3g} {result.time_unit}."
-            )
-            break
+    if lag := level_lag(lags, scales):
+        slowest = scales[lags == lag, 0].item() * result.frame_time
+        headline = (
+            f"The slowest timescales change by under 10% between lag {lag:,} and four times that. "
+            f"The slowest is {number(slowest)} {result.time_unit}."
+        )
     plot = Plot(
         "timescales",
         "The slowest implied timescales of the microstate model. Choose the shortest lag at which "
-        "the curves that matter are level. Processes in the grey area are faster than the lag.",
+        "the curves that matter are level. Processes in the grey area are faster than the lag. "
+        "A curve has a gap where trimming at that lag removed the microstates behind it.",
         partial(draw_scan, lags * result.frame_time, scales * result.frame_time, result.time_unit),
     )
     section = Section("Timescales against lag", [plot, scan_tables(result)["timescales"]])
@@ -99,7 +96,7 @@ def skipped_lags(lags: Sequence[int]) -> list[str]:
     return [note] if lags else []
 
 
-def scan_at(parts: Parts, lag: int, estimator: Estimator) -> Kinetics | None:
+def scan_at(parts: Parts, lag: int, shortest: int, estimator: Estimator) -> Kinetics | None:
     """Return the microstate timescales at one lag, if anything is connected there."""
     trajectories = load(parts)
     try:
@@ -108,38 +105,12 @@ def scan_at(parts: Parts, lag: int, estimator: Estimator) -> Kinetics | None:
         if lag == 1:  # Then the fault is not the lag's.
             raise
         return None
-    return Kinetics(lag, 1 - model.chain.trimmed_share, timescales(model), {}, {}, {}, {})
-
-
-def job_lags(trajectories: Trajectories | None, lag: int, given: Sequence[int]) -> list[int]:
-    """Return the lags of a job's kinetics: its own, and those around it that the data allow."""
-    if trajectories is None:
-        return [lag]
-    longest = _longest_stretch(trajectories)
-    around = {max(1, round(lag * factor)) for factor in _LAG_FACTORS if lag * factor <= longest / 2}
-    return sorted({lag, *(x for x in given or around if x < longest)})
-
-
-def kinetics_at(
-    parts: Parts, prepared: Stored[Prepared], full: Stored[FullData], size_index: int, lag: int
-) -> Kinetics | None:
-    """Return the microstate and macrostate kinetics at one lag, if anything is connected there."""
-    chain = prepared.load().chain
-    model, own_lag = MarkovModel(chain), chain.counts.lag
-    if lag != own_lag:
-        counts = count_transitions(load(parts), lag).among(chain.counts.states)
-        try:
-            model = estimate(counts, estimator=chain.estimator)
-        except InputError:
-            return None
-    result = Kinetics(lag, 1 - model.chain.trimmed_share, timescales(model), {}, {}, {}, {})
-    for name, lumping in full.load().lumpings[size_index].items():
-        macro = macro_model(model, lumping)
-        result.timescales[name], result.fluxes[name] = macro.processes()
-        if lag % own_lag == 0:
-            own = MacroModel(full.load().flows[size_index][name], own_lag)
-            result.predicted[name], result.observed[name] = chapman_kolmogorov(own, macro)
-    return result
+    whole = model
+    if model.chain.trimmed_states and lag > shortest:
+        with suppress(InputError):
+            whole = estimate(trajectories, shortest, estimator=estimator)
+    scales = untrimmed_timescales(whole, model)
+    return Kinetics(lag, 1 - model.chain.trimmed_share, scales, {}, {}, {}, {})
 
 
 def _longest_stretch(trajectories: Trajectories) -> int:

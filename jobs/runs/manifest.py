@@ -76,11 +76,13 @@ class Manifest:
             settings=dict(_flattened(job.settings())) | self.settings,
         )
 
-    def check_carried_on_by(self, new: "Manifest", extendable: Collection[str]) -> None:
+    def check_carried_on_by(
+        self, new: "Manifest", extendable: Collection[str], changeable: Collection[str] = ()
+    ) -> None:
         """Refuse, naming the difference, unless `new` is this run or a larger one."""
         if new.job_file["job"] != self.job_file["job"]:
             raise InputError(f"the run is a {self.job_file['job']} job")
-        for key in sorted(self.settings.keys() | new.settings.keys()):
+        for key in sorted({*self.settings, *new.settings} - set(changeable)):
             was, now = self.settings.get(key), new.settings.get(key)
             # A size that was left to the learner may be given outright.
             rises = isinstance(now, int) and (was is None or (isinstance(was, int) and now > was))

@@ -51,7 +51,9 @@ class Plan:
     def check_carries_on(self, old: Manifest | None = None) -> None:
         """Refuse unless the folder's run is this one, or a smaller one."""
         old = old or Manifest(**self.folder.read_manifest()).migrated(self.folder, {})
-        old.check_carried_on_by(self.manifest, self.job.extendable(self.settings))
+        old.check_carried_on_by(
+            self.manifest, self.job.extendable(self.settings), self.job.changeable
+        )
         for part, was in old.environment.items():
             if (now := self.manifest.environment.get(part)) != was:
                 log.warning(

@@ -98,7 +98,7 @@ def test_correlations_are_pearsons(finished):
 
 
 def test_a_tie_is_called_a_tie(finished):
-    assert "predict the omitted blocks about equally well" in headline(finished[1])[0]
+    assert "predict the omitted blocks about equally well" in " ".join(headline(finished[1]))
 
 
 def test_macrostate_outputs_agree_with_each_other(finished):
@@ -138,9 +138,8 @@ def test_the_report_has_every_figure_and_keeps_names_as_text(finished):
 
 def test_the_headline_names_the_winner_and_how_surely(tmp_path):
     np.savetxt(tmp_path / "poor.txt", np.c_[STATES, STATES // 12], fmt="%d")
-    results = run(
-        tmp_path, methods="bace", lumpings={"poor": str(tmp_path / "poor.txt")}, bootstraps=5
-    )
+    own = {"poor": str(tmp_path / "poor.txt")}
+    results = run(tmp_path, methods="bace", lumpings=own, bootstraps=5, keep_slow_processes=False)
     assert (
         "BACE predicts the omitted blocks best: it is ahead of poor in 5 of 5"
         in headline(results)[0]
@@ -252,8 +251,9 @@ def test_rules_for_the_size(tmp_path, rule):
     assert run(tmp_path, macrostates=rule, methods="mpp", bootstraps=0).size == 4
 
 
-def test_hneg_sets_the_size_by_default(tmp_path):
-    job = job_in(tmp_path, methods=["pcca"], bootstraps=0, hneg={"grid": "alanine"})
+def test_hneg_sets_the_size_in_the_papers_preset(tmp_path):
+    job = job_in(tmp_path, preset="paper", methods=["pcca"], bootstraps=0)
+    job |= {"hneg": {"grid": "alanine", "resolution": 0.005}, "prior": {"chain": "dirichlet"}}
     del job["macrostates"]
     results = run_job(job, tmp_path / "run", report=False)
     assert results.size == msm.size_by_hneg(msm.estimate(RUNS, 2), msm.Hneg(grid="alanine"))
@@ -267,7 +267,7 @@ def test_the_eigenvalue_gap_stands_in_when_hneg_finds_one_basin(tmp_path):
     assert "HNEG finds only one basin" in results.remarks["size"][0]
 
 
-def test_a_list_of_sizes_reports_the_one_with_most_evidence(tmp_path):
+def test_a_list_of_sizes_reports_the_planted_one(tmp_path):
     results = run(tmp_path, macrostates=[12, 1, 4], methods=["bace", "pcca"])
     rows = table(tmp_path / "run", "evidence", method="bace")
     assert (results.size, numbers(rows, "macrostates").tolist()) == (4, [1, 4, 12])

@@ -1,0 +1,138 @@
+"""The sections of the report that compare the methods by the paper's measures."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ..contract import Plot
+from . import figures, kinetics_figures
+from .comparison_tables import correlations
+from .figures import Series, series_of, title_of
+from .layout import WIDTH, Content, centre_name, centres, present, strip
+from .results import LumpResults
+
+
+def evidence(results: LumpResults) -> Content:
+    """The evidence of each method under each prior."""
+    variants = {
+        "Dirichlet prior": "log_evidence_dirichlet",
+        "Reversible prior": "log_evidence_reversible",
+        "Emission prior 0.01": "log_evidence_weak_emissions",
+    }
+    panels = {
+        f"Log evidence (nats)\n{label}": centres(results, name) for label, name in variants.items()
+    }
+    ranks = {}
+    for label, name in variants.items():
+        values = np.nan_to_num(results.measure(name)[0], nan=-np.inf).round(6)
+        ranks[label] = [title_of(results.methods[i]) for i in np.argsort(-values, kind="stable")]
+    caption = (
+        f"The log evidence: {centre_name(results)}. The intervals overlap because all methods "
+        "rise and fall together with the replicate; paired Bayes factors remove that."
+    )
+    draw = partial(figures.draw_intervals, series_of(results.methods), panels)
+    return [
+        Plot("evidence", caption, draw, strip(results, 1.4)),
+        "The ranking by full-data evidence under each prior. The job's own is "
+        f"{results.chain_prior}. The reversible prior is approximate unless the data are one "
+        "trajectory.",
+        {"rank": range(1, len(results.methods) + 1)} | ranks,
+    ]
+
+
+def similarity(results: LumpResults) -> Content:
+    """How much the lumpings agree."""
+    if len(results.methods) < 2:
+        return []
+    series, matching = series_of(results.methods), results.matching.replace("_", " ")
+    overlap = {"Overlap": centres(results, f"overlap_{results.matching}")[0]}
+    information = {
+        "Mutual information (nats)": centres(results, "mutual_information")[0],
+        "Mutual information / joint entropy": centres(results, "normalised_mutual_information")[0],
+    }
+    return [
+        Plot(
+            "overlap",
+            f"The population that two lumpings put in matching macrostates ({matching} matching).",
+            partial(figures.draw_matrices, series, overlap),
+            (4.2, 4.2),
+        ),
+        Plot(
+            "mutual_information",
+            "Mutual information between lumpings. On the left, the diagonal is each one's entropy.",
+            partial(figures.draw_matrices, series, information),
+            (WIDTH, 3.9),
+        ),
+    ]
+
+
+def properties(results: LumpResults) -> Content:
+    """Entropy and metastability, and how they go with the evidence."""
+    series = series_of(results.methods)
+    labels = {
+        "entropy": "Entropy of the populations (nats)",
+        "metastability": "Metastability (trace of T)",
+    }
+    panels = {label: centres(results, name) for name, label in labels.items()}
+    points = {label: centres[0] for label, centres in panels.items()}
+    evidence = centres(results, "log_evidence")[0]
+    return [
+        Plot(
+            "metastability",
+            f"Entropy and metastability: {centre_name(results)}.",
+            partial(figures.draw_intervals, series, panels),
+            strip(results),
+        ),
+        Plot(
+            "evidence_correlates",
+            "The evidence against both. The table gives Pearson's r across the methods.",
+            partial(figures.draw_against_evidence, series, evidence, points),
+            (WIDTH, 3),
+        ),
+        correlations(results),
+        Plot(
+            "populations",
+            "The macrostates' populations on the full data. A steep fall means many rare states.",
+            partial(
+                figures.draw_populations,
+                present(results),
+                [flows.sum(axis=1) for flows in results.full.flows[results.size_index].values()],
+            ),
+            (WIDTH, 3),
+        ),
+    ]
+
+
+def timescales(results: LumpResults) -> Content:
+    """The timescales and fluxes of each lumping's summed flows."""
+    time, unit = results.frame_time, results.time_unit
+    blocks: Content = []
+    processes = int(np.isfinite(results.measure("flux")[0]).any(axis=0).sum())
+    if not processes:
+        return blocks
+    if len(results.kinetics) > 1:
+        series = [Series("Microstates", "black", "."), *present(results)]
+        lags = time * np.array([at.lag for at in results.kinetics])
+        scales = np.array(
+            [[at.microstate_timescales, *at.timescales.values()] for at in results.kinetics]
+        )
+        draw = partial(
+            kinetics_figures.draw_timescales, series, lags, time * scales[..., :processes], unit
+        )
+        caption = (
+            "Implied timescales against lag. A Markovian model's are level; lumping shortens them. "
+            "A curve has a gap where trimming at that lag removed the states behind it."
+        )
+        blocks.append(
+            Plot("timescales", caption, draw, (WIDTH, 0.9 + 1.6 * math.ceil(processes / 5)))
+        )
+    draw = partial(
+        kinetics_figures.draw_fluxes, series_of(results.methods), centres(results, "flux")
+    )
+    caption = (
+        "The equilibrium flux of each process, low where it is poorly sampled: "
+        f"{centre_name(results)}."
+    )
+    blocks.append(Plot("flux", caption, draw, (WIDTH, 3.2)))
+    return blocks

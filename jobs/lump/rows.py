@@ -1,0 +1,44 @@
+"""What the lump job's tables and sentences share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...msm.evaluation.intervals import interval
+from ...msm.trajectories import Floats
+from ..contract import Table
+
+SUMMARY = "full_data mean low high"
+
+
+def summary_of(full: Floats, replicates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the columns that `SUMMARY` names."""
+    summary = interval(replicates)
+    return full, summary.mean, summary.low, summary.high
+
+
+def table_of(header: str, rows: Iterable[Sequence[Any]]) -> Table:
+    """Return a table from its rows, and its column names with spaces between them."""
+    cells = list(rows)
+    return {name: [row[k] for row in cells] for k, name in enumerate(header.split())}
+
+
+def number(value: float) -> str:
+    """Write three significant digits, without an exponent where that reads well."""
+    return f"{float(f'{value:.3g}'):,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def with_interval(value: float, low: float, high: float, missing: str = "not resolved") -> str:
+    """Write an estimate for the report."""
+    if np.isnan(value):
+        return missing
+    return number(value) + ("" if np.isnan(low) else f" ({number(low)} to {number(high)})")
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """Join items as a sentence does."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
