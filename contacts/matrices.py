@@ -13,7 +13,20 @@ _MAX_FILE_BYTES = 32 * MAX_LENGTH**2
 
 
 def read_matrix(path: str | Path, length: int) -> Floats:
-    """Read delimited text or ``.npy``, and make it symmetric. One triangle is enough."""
+    """Read your own scores of residue pairs.
+
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text or ``.npy``, in the order of the query. One triangle is enough.
+    length : int
+        The query's number of residues.
+
+    Returns
+    -------
+    ndarray of float32, shape (length, length)
+        Symmetric, with zeros on the diagonal.
+    """
     path = Path(path)
     if path.is_file() and path.stat().st_size > _MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than any matrix of {MAX_LENGTH:,} residues")

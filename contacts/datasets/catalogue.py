@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.errors import InputError
-from ...common.tables import Row, name_key, read_rows, read_table
+from ...common.tables import name_key
 from ..alignments import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES
 from ..files.checks import Accept
 from ..files.text import file_identity, split_name
 from ..matrices import MATRIX_SUFFIXES
 from ..structures import STRUCTURE_SUFFIXES
+from .lists import read_ids
 
-MAX_CHAINS = 20_000
-_ID_COLUMNS = ("id", "ids", "protein", "proteins", "pdb", "pdb_id", "pdb id", "target", "name")
-_TITLE = re.compile(r"(?!\d\w{3} )\S+ .")  # Several words, of which the first is no PDB code.
 _ENTRY_AND_CHAIN = re.compile(r"(.+)[_:.]([A-Za-z0-9]{1,4})")
 
 
@@ -61,6 +59,11 @@ class Folder:
         """Index L x L matrices."""
         return cls(path, "matrix", MATRIX_SUFFIXES)
 
+    def has(self, name: str) -> bool:
+        """Tell whether a file is named after `name`, or after the entry of that chain."""
+        parts = _ENTRY_AND_CHAIN.fullmatch(name)
+        return name_key(name) in self._files or bool(parts and name_key(parts[1]) in self._files)
+
     def find(self, name: str) -> tuple[Path, str | None]:
         """Return the file of `name`; or of ``1abc``, with the chain ``A``, for ``1abc_A``."""
         choices: list[tuple[str, str | None]] = [(name, None)]
@@ -96,7 +99,7 @@ def locate(
     scored = {name: Folder.of_matrices(path) for name, path in sorted((matrices or {}).items())}
     places: set[object] = set()
     found: dict[object, ChainFiles] = {}
-    for line, name in read_ids(ids):
+    for line, name in read_ids(ids, solved.has):
         try:
             place = solved.find(name)
             if place in places:
@@ -113,43 +116,3 @@ def locate(
         content = files.chain, *map(file_identity, files.paths())
         found.setdefault(name if "repeated-files" in accept else content, files)
     return list(found.values())
-
-
-def read_ids(path: Path) -> list[tuple[int, str]]:
-    """Return the lines and ids of a plain list, or of a table with an id (and a chain) column."""
-    rows = [row for row in read_rows(path) if not row.cells[0].startswith("#")]
-    headers = [at for at, row in enumerate(rows[:5]) if set(_keys(row)) & set(_ID_COLUMNS)]
-    if headers:
-        header, rows = _keys(rows[headers[0]]), rows[headers[0] + 1 :]
-        columns = [next(header.index(key) for key in _ID_COLUMNS if key in header)]
-        columns += [header.index("chain")] if "chain" in header else []
-    else:
-        columns = [0]
-        while len(rows) > 1 and _TITLE.match(" ".join(rows[0].cells)) and len(rows[-1].cells) == 1:
-            del rows[0]
-        if wide := [row for row in rows if len(row.cells) > 1 or " " in row.cells[0]]:
-            raise InputError(
-                f"{path}, line {wide[0].line}: give one id a line, or name the columns (id, chain)"
-            )
-    if not 0 < len(rows) <= MAX_CHAINS:
-        raise InputError(f"{path} lists {len(rows):,} chains; it must list 1 to {MAX_CHAINS:,}")
-    ids = []
-    for line, cells in rows:
-        entry, *chain = (cells[column] if column < len(cells) else "" for column in columns)
-        if entry and (parts := split_name(Path(entry)))[1] in STRUCTURE_SUFFIXES:
-            entry = parts[0]
-        ids.append((line, "_".join([entry, *filter(None, chain)])))
-    return ids
-
-
-def read_classes(path: Path | None, names: Sequence[str]) -> list[str]:
-    """Return each chain's class: ``unknown`` if the table lacks it, and empty with no table."""
-    if path is None:
-        return [""] * len(names)
-    table = read_table(path)
-    classes = dict(zip(map(name_key, table.column("id")), table.column("class"), strict=True))
-    return [classes.get(name_key(name)) or "unknown" for name in names]
-
-
-def _keys(row: Row) -> list[str]:
-    return [name_key(cell) for cell in row.cells]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...contacts.datasets.catalogue import ChainFiles, locate, read_classes
+from ...contacts.datasets.catalogue import ChainFiles, locate
+from ...contacts.datasets.lists import read_classes
 from ...contacts.datasets.proteins import Protein, check_split, read_matrices
 from ...contacts.datasets.relatives import Relatives, relatives_among
 from ...contacts.features import FeatureSet

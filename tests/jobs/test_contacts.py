@@ -21,7 +21,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from skerry.common.errors import InputError
 from skerry.contacts.alignments import Alignment
-from skerry.contacts.datasets.catalogue import MAX_CHAINS, Folder, locate, read_ids
+from skerry.contacts.datasets.catalogue import Folder, locate
+from skerry.contacts.datasets.lists import MAX_CHAINS, read_classes, read_ids
 from skerry.contacts.features import FeatureSet, esm
 from skerry.contacts.structures import read_structure
 from skerry.contacts.traits import predict_traits
@@ -351,6 +352,8 @@ def test_one_family_is_refused_by_a_run_and_a_dry_run(tmp_path):
         "1abc_A\n2xyz",
         "\ufeff1abc_A \r\n\r\n2xyz\r\n",
         "My training set\n# comment\n1abc_A\n2xyz.pdb.gz\n",
+        '"id" "length"\n"1" "1abc_A" 80\n"2" "2xyz" 90\n',
+        ",id\n0,1abc_A\n1,2xyz\n",
         "Length,ID\n80,1abc_A\n90,2xyz\n",
         "sep=;\nPDB;Chain;\n1abc;A;\n;;\n2xyz;;\n",
         '"1abc_A",,\n"2xyz",,\n',
@@ -375,6 +378,22 @@ def test_ambiguous_id_lists_are_refused(tmp_path, text, message):
     (tmp_path / "ids.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         read_ids(tmp_path / "ids.txt")
+
+
+def test_a_chain_is_never_skipped_as_a_title(tmp_path):
+    for name in ("lysozyme", "other"):
+        (tmp_path / f"{name}.pdb").touch()
+    with pytest.raises(InputError, match="line 1"):
+        locate(write_lines(tmp_path / "ids.txt", ["lysozyme A", "other"]), tmp_path)
+
+
+def test_classes_follow_the_chain_and_may_not_conflict(tmp_path):
+    lines = ["id,chain,class", "1abc,A,alpha", "1abc,B,beta", "2xyz,A,beta"]
+    path = write_lines(tmp_path / "classes.csv", lines)
+    names = ["1abc_A", "1abc_B", "2xyz", "3foo"]
+    assert read_classes(path, names) == ["alpha", "beta", "beta", "unknown"]
+    with pytest.raises(InputError, match="line 5: 1abc_A already"):
+        read_classes(write_lines(path, [*lines, "1abc,A,beta"]), names)
 
 
 def test_ids_find_their_files(tmp_path):
