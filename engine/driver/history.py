@@ -279,6 +279,7 @@ def _genomes(census: Census) -> Sequence[NDArray[Any]]:
 
 
 def _summary(census: Census) -> list[float]:
-    fitness = census.fitness
-    means = fitness.mean(dtype=np.float64), census.lengths.mean()
-    return [census.update, float(fitness.max()), *map(float, means), census.diversity]
+    fitness, members = census.fitness, len(census.fitness)
+    sums = fitness.sum(dtype=np.float64), census.lengths.sum()
+    means = (float(total) / members for total in sums)
+    return [census.update, float(fitness.max()), *means, census.diversity]

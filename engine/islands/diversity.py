@@ -1,12 +1,16 @@
 """How much the networks of a population differ."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...common.compiled import kernel
+from ..circuits.evaluate import Columns
 from .genomes import GenomeLayout
-from .population import FLAG_BITS, WRITER, Population, decode
+from .population import WRITER, Population, blank_columns, list_columns
 
 COMPARED_MEMBERS = 16  # A child takes a random member's place, so the first are a fair sample.
-_HASH_FACTORS = np.cumprod(np.full(8, 0x9E3779B97F4A7C15, np.uint64))
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_HASH, _HOLDERS, _LAST_HOLDER = range(3)
 
 
 def diversity(population: Population, layout: GenomeLayout) -> float:
@@ -15,23 +19,38 @@ def diversity(population: Population, layout: GenomeLayout) -> float:
     Only columns that write to an output or a hidden state count, each distinct one once.
     """
     rows = population.rows[:COMPARED_MEMBERS]
-    lengths = population.lengths[rows]
-    handles = population.handles[rows, : lengths.max()]
-    owners, places = np.divmod(np.flatnonzero((handles & WRITER) > 0), handles.shape[1])
-    present = places < lengths[owners]
-    owners, writers = owners[present], handles[owners, places][present]
-    if not len(writers):
-        return 0.0
-    columns = decode(population, layout, writers)
-    owners = owners[population.tags[writers >> FLAG_BITS].nonzero()[0]]
+    genes = max(1, int(np.count_nonzero(population.handles[rows] & WRITER)))  # At least enough.
+    table = np.zeros((1 << (2 * genes * layout.gate_outputs).bit_length(), 3), np.int64)
+    held, shared = _count_shared(population, layout, rows, blank_columns(layout, genes), table)
+    return 1 - 2 * shared / (held * (len(rows) - 1)) if held else 0.0
 
-    # Tags would be quicker, but equal columns share one only after a restart.
-    wires = columns.inputs.astype(np.uint64) @ _HASH_FACTORS[2 : 2 + columns.inputs.shape[1]]
-    hashes = (
-        columns.tables * _HASH_FACTORS[0] + columns.targets.astype(np.uint64) * _HASH_FACTORS[1]
-    )
-    members = np.uint64(COMPARED_MEMBERS)
-    pairs = np.sort((hashes + wires) // members * members + owners.astype(np.uint64))
-    held = pairs[np.append(True, pairs[1:] != pairs[:-1])] // members
-    others = held.searchsorted(held, "right") - held.searchsorted(held) - 1
-    return 1 - float(others.mean()) / (len(rows) - 1)
+
+@kernel(_nrt=False)
+def _count_shared(
+    population: Population,
+    layout: GenomeLayout,
+    rows: NDArray[np.int64],
+    columns: Columns,
+    table: NDArray[np.int64],
+) -> tuple[int, int]:
+    """Count the members' distinct columns, and those that each pair of members has in common.
+
+    Columns are hashed by content into `table`, because equal ones need not have equal tags.
+    """
+    held = shared = 0
+    for member, row in enumerate(rows):
+        genome = population.handles[row][: population.lengths[row]]
+        for column in range(list_columns(population, layout, genome, columns)):
+            mixed = columns.tables[column] * _MIXER + np.uint64(columns.targets[column])
+            for source in columns.inputs[column]:
+                mixed = (mixed ^ mixed >> np.uint64(29)) * _MIXER + np.uint64(source)
+            key, slot = np.int64(mixed), np.int64(mixed * _MIXER >> np.uint64(32))
+            entry = table[slot & (len(table) - 1)]
+            while entry[_HOLDERS] and entry[_HASH] != key:
+                slot += 1
+                entry = table[slot & (len(table) - 1)]
+            if not entry[_HOLDERS] or entry[_LAST_HOLDER] != member:
+                held, shared = held + 1, shared + entry[_HOLDERS]
+                entry[_HASH], entry[_LAST_HOLDER] = key, member
+                entry[_HOLDERS] += 1
+    return held, shared

@@ -5,6 +5,7 @@ output addresses and the rows of its table. An address is the site modulo the nu
 which are ordered inputs, outputs, hidden. Output j of the gate is bit j of a row's site.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -74,7 +75,11 @@ class Genomes:
     def random(cls, evolution: GenomeSettings, gates: int, rng: np.random.Generator) -> Self:
         """Make a starting population: random sites, with codons in `gates` random frames."""
         shape = evolution.population, evolution.sites // evolution.gene_sites, evolution.gene_sites
-        frames = rng.integers(SITE_VALUES, size=shape, dtype=np.uint16)
+        # The sites that `rng.integers(SITE_VALUES, dtype=np.uint16)` gives, but two at a time.
+        sites = math.prod(shape)
+        pairs = rng.integers(1 << 32, size=-(-sites // 2), dtype=np.uint32)
+        frames = pairs.view(np.uint16)[:sites].reshape(shape)
+        frames >>= 1
         genes = np.broadcast_to(np.arange(shape[1]) < gates, shape[:2])
         frames[rng.permuted(genes, axis=1), :2] = CODON
         order = np.arange(shape[0] * shape[1], dtype=np.int32)

@@ -54,12 +54,12 @@ def descent_plot(treatments: Mapping[str, IslandColumns]) -> Plot:
         for name, table in treatments.items()
     }
     panels = {"fitness": "Ancestor's fitness", "genome_length": "Ancestor's genome length"}
-    if any((table["on_island"] != table["island"]).any() for table in lines.values()):
+    if any(map(_migrated, lines.values())):
         panels["on_island"] = "Island that it lived on"
     count = max(int(table["island"].max()) for table in lines.values())
-    which = f"the champions of the first {count} islands" if count > 1 else "island 1's champion"
-    caption = f"Lines of descent. Each curve follows the ancestors of one of {which}."
-    caption = caption if count > 1 else f"The line of descent of {which}."
+    caption = "Lines of descent. Each curve follows one champion's ancestors, " + (
+        f"for the first {count} islands." if count > 1 else "for the first island."
+    )
     return Plot("descent", caption, partial(_draw_descent, lines, panels), (7.5, 3.2))
 
 
@@ -78,6 +78,10 @@ def draw_bands(bands: Mapping[str, Band], axes: Axes) -> None:
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
 
 
+def _migrated(lines: IslandColumns) -> bool:
+    return bool((lines["on_island"] != lines["island"]).any())
+
+
 def _draw_statistics(panels: Mapping[str, Mapping[str, Band]], figure: Figure) -> None:
     for axes, (label, bands) in zip(figure.subplots(2, 2).flat, panels.items(), strict=True):
         draw_bands(bands, axes)
@@ -89,26 +93,27 @@ def _draw_statistics(panels: Mapping[str, Mapping[str, Band]], figure: Figure) -
 def _draw_descent(
     treatments: Mapping[str, IslandColumns], panels: Mapping[str, str], figure: Figure
 ) -> None:
+    legend = {}
     for axes, (column, label) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
-        legend = []
-        for table, colour in zip(treatments.values(), cycle(COLOURS)):
-            for island in np.unique(table["island"]):
+        places = column == "on_island"
+        for (name, table), colour in zip(treatments.items(), cycle(COLOURS)):
+            for island in np.unique(table["island"]) if not places or _migrated(table) else []:
                 mine = table["island"] == island
-                (line,) = axes.plot(
+                (legend[name],) = axes.plot(
                     table["update"][mine],
                     table[column][mine],
                     color=colour if len(treatments) > 1 else None,
                     linewidth=0.8,
                     # A migrant is recorded as it leaves, so it lived there until then.
-                    drawstyle="steps-pre" if column == "on_island" else "default",
+                    drawstyle="steps-pre" if places else "default",
                 )
-            legend.append(line)
-        _label(axes, label)
-        if column == "on_island":
-            axes.set_xscale("linear")
+        if places:
+            axes.set(xlabel="Updates", ylabel=label)
             axes.locator_params("y", integer=True)
+        else:
+            _label(axes, label)
     if len(treatments) > 1:
-        figure.legend(legend, map(shortened, treatments), loc="outside upper center", ncols=3)
+        figure.legend(legend.values(), map(shortened, legend), loc="outside upper center", ncols=3)
 
 
 def _label(axes: Axes, measure: str) -> None:
