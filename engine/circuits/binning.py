@@ -27,6 +27,7 @@ class Ranges:
 
     @classmethod
     def of(cls, values: NDArray[np.float32]) -> Self:
+        """Return the ranges of `values`, of shape (rows, features). NaN is a missing value."""
         finite, missing = np.isfinite(values), np.isnan(values)
         known = values if finite.all() else np.where(finite, values, np.nan)
         return cls(
@@ -53,6 +54,22 @@ def binned_encoding(
     Values outside the range fall in its first or last bin, and a 0/1 feature sets all of its bits
     or none. Beyond the paper, a categorical feature has a bit for each of its levels, and a
     feature with missing values has one more bit, the only one that they set.
+
+    Parameters
+    ----------
+    name : str
+        ``onehot-N`` or ``binary-N``, for N equal bins.
+    ranges : Ranges
+        What the training rows hold, from ``Ranges.of(values)``.
+    features : list of str
+        The names of the columns.
+    categories : mapping of str to list of str
+        The levels of each categorical feature.
+
+    Returns
+    -------
+    Encoding
+        Its length is the number of bits.
     """
     kind, bins = name.split("-")[0], int(name.split("-")[1])
     code = CODES[kind](bins)

@@ -24,15 +24,30 @@ class Committee:
 
     Without `weights`, each network gives a vote to every class that it fires and does not veto.
     With them, each column that is set adds its weight to the class that it targets.
+
+    Attributes
+    ----------
+    networks : Networks
+        The members' gates.
+    encoding : Encoding
+        Turns feature values into the bits that they read.
+    features, classes : list of str
+        The names of a table's columns, in order, and of the classes.
+    categories : dict of str to list of str
+        The levels of each categorical feature. Its column holds indices into them.
+    weights : ndarray of shape (columns,), or None
+        Each gate column's log-odds, for the default learner.
+    bias : ndarray of shape (classes,), or None
+        The log-odds before any column is set.
     """
 
     networks: Networks
     encoding: Encoding
     features: list[str]
     classes: list[str]
-    categories: dict[str, list[str]] = field(default_factory=dict)  # feature: levels, by code
-    weights: NDArray[np.float32] | None = None  # [columns]
-    bias: NDArray[np.float32] | None = None  # [classes]
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    weights: NDArray[np.float32] | None = None
+    bias: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         inputs, targets = self.networks.inputs, self.networks.targets
@@ -69,17 +84,50 @@ class Committee:
         )
 
     def take(self, networks: ArrayLike) -> Self:
-        """Return the committee of just these networks."""
+        """Return the committee of just these networks.
+
+        Parameters
+        ----------
+        networks : array_like of int
+            Their numbers, from 0.
+
+        Returns
+        -------
+        Committee
+            The networks in that order, with the same features and classes.
+        """
         columns = self.networks.columns_of(networks)
         weights = None if self.weights is None else self.weights[columns]
         return replace(self, networks=self.networks.take(networks), weights=weights)
 
     def first(self, size: int) -> Self:
-        """Return the committee of the first `size` networks."""
+        """Return the committee of the first networks.
+
+        Parameters
+        ----------
+        size : int
+            How many to keep, at most.
+
+        Returns
+        -------
+        Committee
+            A smaller committee with the same features and classes.
+        """
         return self.take(np.arange(min(size, len(self))))
 
     def totals(self, values: ArrayLike) -> NDArray[np.float32]:
-        """Score rows of shape (rows, features): votes or log-odds, of shape (rows, classes)."""
+        """Score rows, a chunk at a time.
+
+        Parameters
+        ----------
+        values : array_like, shape (rows, features)
+            The columns are in the order of `features`. NaN is a missing value.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, classes)
+            Each class's votes or, if the committee is `calibrated`, its log-odds.
+        """
         table = np.asarray(values)
         result = np.empty((len(table), len(self.classes)), np.float32)
         for rows, _, totals in self.running_totals(table, [len(self)]):
@@ -116,7 +164,18 @@ class Committee:
                 yield rows, index, totals[:, : rows.stop - start]
 
     def probabilities(self, values: ArrayLike) -> NDArray[np.float64]:
-        """Return each class's probability, of shape (rows, classes); see `calibrated`."""
+        """Return each class's probability for each row.
+
+        Parameters
+        ----------
+        values : array_like, shape (rows, features)
+            The columns are in the order of `features`. NaN is a missing value.
+
+        Returns
+        -------
+        ndarray, shape (rows, classes)
+            Each row sums to 1. Unless the committee is `calibrated`, these are shares of the votes.
+        """
         return self.shares(self.totals(values))
 
     def shares(self, totals: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -129,7 +188,20 @@ class Committee:
         return np.ascontiguousarray(mass / mass.sum(axis=1, keepdims=True))
 
     def decide(self, totals: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.intp]:
-        """Return each row's winning class; `rng` breaks tied votes."""
+        """Return each row's winning class.
+
+        Parameters
+        ----------
+        totals : ndarray, shape (rows, classes)
+            What `totals` returned.
+        rng : numpy.random.Generator
+            Breaks tied votes.
+
+        Returns
+        -------
+        ndarray of int, shape (rows,)
+            Indices into `classes`.
+        """
         ranks = totals if self.calibrated else totals + tie_breaks(totals.shape, rng)
         return np.asarray(ranks.argmax(axis=1))
 
@@ -137,7 +209,15 @@ class Committee:
     def pool(cls, committees: Sequence[Self]) -> Self:
         """Make a committee of committees: all their votes, or the mean of their log-odds.
 
-        Features are matched by name, and the first committee's come first.
+        Parameters
+        ----------
+        committees : sequence of Committee
+            They have the same classes, and either all of them are `calibrated` or none is.
+
+        Returns
+        -------
+        Committee
+            Its features are matched by name, and the first committee's come first.
         """
         head = committees[0]
         categories = {name: levels for one in committees for name, levels in one.categories.items()}

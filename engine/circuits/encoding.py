@@ -53,7 +53,18 @@ class Encoding:
         )
 
     def encode(self, values: ArrayLike) -> Bits:
-        """Turn values of shape (examples, features) into bit rows, padded with zeros."""
+        """Turn feature values into bits.
+
+        Parameters
+        ----------
+        values : array_like, shape (rows, features)
+            NaN is a missing value.
+
+        Returns
+        -------
+        ndarray of uint64, shape (bits, words)
+            A word holds one bit of 64 rows. The last words are padded with zeros.
+        """
         table = np.asarray(values, np.float32)
         if len(self) and not 0 <= self.features.min() <= self.features.max() < table.shape[1]:
             raise ValueError(f"the encoding reads more than these {table.shape[1]} features")

@@ -54,6 +54,18 @@ def feature_usage(committee: Committee, examples: Bits | None = None) -> Usage:
     *effective* if the truth tables on that path depend on it. One gate of a voting network can
     also mask another, so given `examples`, as ``committee.encoding.encode(values)``, flipping the
     input must change the network's answer to at least one of them (or to their all-zero padding).
+
+    Parameters
+    ----------
+    committee : Committee
+    examples : ndarray of uint64, shape (bits, words), optional
+        Encoded rows on which to try each input of a voting network.
+
+    Returns
+    -------
+    Usage
+        ``wired`` and ``effective``, of shape (features,), count networks. The other attributes,
+        of shape (networks,), count the bits and the features that each network reads.
     """
     networks, classes = committee.networks, len(committee.classes)
     wired = _reads(networks.keep_columns(needed_columns(networks, classes)))

@@ -28,6 +28,26 @@ class Batch:
         encoding: Encoding,
         rng: np.random.Generator,
     ) -> Self:
+        """Shuffle and encode training rows.
+
+        Parameters
+        ----------
+        values : ndarray of float32, shape (rows, features)
+            NaN is a missing value.
+        labels : ndarray of int, shape (rows,)
+            Each row's class, from 0.
+        classes : int
+            How many classes there are.
+        encoding : Encoding
+            Turns the values into bits.
+        rng : numpy.random.Generator
+            Shuffles the rows.
+
+        Returns
+        -------
+        Batch
+            The rows, ready for a `TrainingSet`.
+        """
         order = rng.permutation(len(values))
         bits = bit_rows(len(encoding), words_for(len(values)))
         for start in range(0, len(order), 4096):
@@ -47,7 +67,15 @@ class StageExamples(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """All the batches. Networks see only the encoding's bits in `offered`, renumbered from 0."""
+    """All the rows that an island may draw its examples from.
+
+    Parameters
+    ----------
+    batches : sequence of Batch
+        The encoded rows.
+    offered : ndarray of int, shape (bits,)
+        The bits of the encoding that networks may read. They see them renumbered from 0.
+    """
 
     batches: Sequence[Batch]
     offered: NDArray[np.int64]
