@@ -57,3 +57,12 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Emit a call of one of LLVM's own intrinsics."""
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+@operation(types.void)
+def prefetch(builder: Any, array: Any, byte: Any) -> None:
+    """Ask for a byte of `array` to be brought near. Beyond its end, this does nothing."""
+    place = pointer(builder, array, byte, ir.IntType(8), ir.IntType(8))
+    options = [ir.IntType(32)(option) for option in (0, 2, 1)]  # to read, into level 2, as data
+    kind = ir.FunctionType(ir.VoidType(), [place.type, *(option.type for option in options)])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), [place, *options])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
-from ...common.intrinsics import operation, pointer
+from ...common.intrinsics import operation, pointer, prefetch
 from .bits import LANE_WORDS, Bits, bit_rows, read_only, words_for
 from .simd import address, at_least, load, store
 
@@ -112,15 +112,6 @@ def _turn_square(
         builder.store(line, place, align=4)
 
 
-@operation(types.void)
-def _prefetch(builder: Any, array: Any, byte: Any) -> None:
-    """Ask for a byte of `array` to be brought near. Beyond its end, this does nothing."""
-    place = pointer(builder, array, byte, ir.IntType(8), ir.IntType(8))
-    options = [ir.IntType(32)(option) for option in (0, 2, 1)]  # to read, into level 2, as data
-    kind = ir.FunctionType(ir.VoidType(), [place.type, *(option.type for option in options)])
-    builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), [place, *options])
-
-
 @kernel(_nrt=False)
 def _encode(
     values: NDArray[np.float32],
@@ -147,7 +138,7 @@ def _encode(
             feature = features[bit]
             # Squares are read in an order that hardware cannot guess.
             for _ in range(min(pace, 4)):
-                _prefetch(values, 4 * ahead)
+                prefetch(values, 4 * ahead)
                 ahead += _SIDE
             if low <= feature < high:
                 pass
