@@ -106,7 +106,7 @@ def _choice_lines(results: LumpResults) -> list[str]:
 def _standing_in_test(results: LumpResults, peers: list[int]) -> str:
     first, *others = (title_of(results.methods[i]) for i in peers)
     verb = "keep" if others else "keeps"
-    who = f"It and {listed(others)}" if others else "Only it"
+    who = listed(["It", *others]) if others else "Only it"
     if not _losses(results, peers[0]):
         return f"the recommended lumping is {first}. {who} {verb} the slow processes."
     return (

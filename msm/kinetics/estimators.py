@@ -8,10 +8,12 @@ from ..estimation.linear import laplacian_of, solve_laplacian
 from ..estimation.reversible import reversible_flows
 from ..evaluation.evidence import lumped
 from ..trajectories import Floats, Ints
-from .projection import Projection
+from .projection import Projection, nearest_orthonormal
 
 # A direction with less correlation than this left shows too much noise to be fitted.
 _LEAST_CORRELATION = 0.15
+# Only among macrostates that last several lags can a wrong label be told from a quick visit.
+_LEAST_LASTING, _LEAST_ALIGNED = 0.85, 0.9
 
 
 def summed_flows(flows: csr_array, labels: Ints, lag: int) -> Projection:
@@ -60,7 +62,7 @@ def with_memory(counts: Floats, steps: Ints, lag: int) -> Projection | None:
         return None
     populations = reversible_flows(last).sum(axis=1)
     axes = _axes(populations)
-    correlations = [_reduced(_balanced(x, populations), populations, axes) for x in counts]
+    correlations = [_reduced(balanced(x, populations), populations, axes) for x in counts]
     rest, values, amplitudes = np.eye(axes.shape[1]), [], []
     for k in range(len(steps) - 1, 0, -1):
         left, directions = np.linalg.eigh(rest.T @ correlations[k] @ rest)
@@ -83,7 +85,28 @@ def with_memory(counts: Floats, steps: Ints, lag: int) -> Projection | None:
     return Projection(populations, eigenvalues[order], axes @ vectors[:, order], lag)
 
 
-def _balanced(counts: Floats, populations: Floats) -> Floats:
+def unmixing(triples: Floats) -> Floats | None:
+    """Return the `Projection.rotation` that undoes wrong labels, if the data can show it.
+
+    Wrong labels make a rare macrostate look commoner, and so quicker to reach. Pairs of frames
+    cannot reveal that, but `triples` can: the counts of three labels in a row, one lag apart.
+    Around each middle label, the processes before and after correlate along one main direction,
+    which is that of the state behind the label. One step of power iteration finds it.
+    """
+    quick = with_memory(np.array([triples.sum(axis=2), triples.sum(axis=1)]), np.array([1, 2]), 1)
+    if quick is None or quick.eigenvalues.min() < _LEAST_LASTING:
+        return None
+    root = np.sqrt(quick.shares)[:, None]
+    readers = np.linalg.inv(np.hstack([root, quick.amplitudes])).T / root
+    readers /= np.r_[1, quick.eigenvalues]
+    labelled = np.hstack([root, quick.modes()])
+    behind = np.einsum("ajc,cj->ja", triples + triples.T, readers @ labelled.T) @ readers
+    rotation = nearest_orthonormal(behind / np.linalg.norm(behind, axis=1)[:, None]) @ labelled.T
+    sound = rotation.diagonal().min() > _LEAST_ALIGNED and (rotation @ root).min() > 0
+    return rotation if sound else None
+
+
+def balanced(counts: Floats, populations: Floats) -> Floats:
     """Return the symmetric flows of `counts` that fit these equilibrium populations."""
     exposure = counts.sum(axis=1) / populations
     flows: Floats = (counts + counts.T) / (exposure + exposure[:, None])

@@ -5,7 +5,7 @@ out, so a rare macrostate is in every replicate, and the lumping stays fixed.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ..evaluation.evidence import lumped
 from ..evaluation.intervals import Estimate, estimate_of
 from ..lumping import Lumping
 from ..trajectories import Floats, Ints, Trajectories, as_trajectories
-from .estimators import excess_visits, hummer_szabo, summed_flows, with_memory
+from .estimators import balanced, excess_visits, hummer_szabo, summed_flows, unmixing, with_memory
 from .events import bottlenecks, crossings
 from .observations import Observations, observe, passage_times
 from .projection import Projection
@@ -134,6 +134,8 @@ def choose_model(
     for name, error in errors.items():
         if error[judged].sum() < _CLEAR_GAIN * errors[best][judged].sum():
             best = name
+    if seen and best in fits:
+        candidates[best] = replace(candidates[best], rotation=unmixing(seen.triples))
     return Fit(
         best,
         candidates[best],
@@ -170,8 +172,12 @@ def summarise(
 ) -> MacroKinetics:
     """Join the stacks of `refit`, and add what can be counted."""
     projection, stack = fit.projection, Projection.stack(replicates, fit.projection)
-    flows, seen = projection.flows(), fit.observations
-    counts = lumped(model.chain.counts.effective, fit.labels)
+    counts, summed = (
+        lumped(x, fit.labels) for x in (model.chain.counts.effective, model.chain.flows)
+    )
+    if fit.memory_steps is not None:  # With a sink, its populations are far from the microstates'.
+        summed = balanced(counts, projection.shares)
+    flows, seen = projection.flows(summed), fit.observations
     # Flickers inflate the hops seen, and sinks those that the model expects: take the fewer.
     expected = counts.sum(axis=1, keepdims=True) * flows / flows.sum(axis=1, keepdims=True)
     both = [x * (1 - np.eye(len(x))) for x in (seen.hops if seen else counts, expected)]
@@ -184,7 +190,7 @@ def summarise(
         projection,
         stack,
         flows,
-        stack.flows(),
+        stack.flows(summed),
         fit.validation,
         _counted(seen, seed, len(stack.populations)) if seen else _uncounted(counts),
         expected,

@@ -23,7 +23,8 @@ class Observations(NamedTuple):
     `arrivals` reach the target's core and `unfinished` meet the end of the run first; `waits` adds
     up the time until either. The rest are not split by group. `endings` sorts the unfinished by
     the last core that their run visits, on a first axis. `passages` counts each journey once, and
-    `hops` only those that meet no other core on the way.
+    `hops` only those that meet no other core on the way. `triples` counts three labels in a row,
+    one lag apart.
     """
 
     transitions: Floats
@@ -31,6 +32,7 @@ class Observations(NamedTuple):
     arrivals: Floats
     unfinished: Floats
     endings: Floats
+    triples: Floats
     passages: Ints
     hops: Ints
     frames: Ints
@@ -75,6 +77,7 @@ def observe(
         arrivals=np.zeros(by_group),
         unfinished=np.zeros(by_group),
         endings=np.zeros((size, size, size)),
+        triples=np.zeros((size, size, size)),
         passages=np.zeros((size, size), np.int64),
         hops=np.zeros((size, size), np.int64),
         frames=np.zeros(size, np.int64),
@@ -116,6 +119,7 @@ def _sweep(
     arrivals: Floats,
     unfinished: Floats,
     endings: Floats,
+    triples: Floats,
     passages: Ints,
     hops: Ints,
     frames: Ints,
@@ -137,6 +141,10 @@ def _sweep(
             for k in range(len(gaps)):
                 if frame + gaps[k] < stop and codes[frame + gaps[k]] >= 0:
                     transitions[group, k, source, codes[frame + gaps[k]] >> 1] += 1
+            if frame + 2 * gaps[0] < stop:
+                middle, third = codes[frame + gaps[0]], codes[frame + 2 * gaps[0]]
+                if middle >= 0 and third >= 0:
+                    triples[source, middle >> 1, third >> 1] += 1
             if codes[frame] & 1:
                 if following != source and following >= 0:
                     hops[source, following] += 1

@@ -9,6 +9,7 @@ from ..trajectories import Floats, Ints
 
 _CLOSEST_TO_ONE = 1 - 1e-12
 _SCALING_ROUNDS = 30
+_RANGE_OF_SUMMED = 0.01, 3.0
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class Projection:
 
     Attributes
     ----------
-    populations : ndarray of shape (M,)
-        The equilibrium population of each macrostate.
+    shares : ndarray of shape (M,)
+        The share of frames that bear each macrostate's label, at equilibrium.
     eigenvalues : ndarray of shape (M - 1,)
         How much of each process is left after one lag, slowest first.
     amplitudes : ndarray of shape (M, M - 1)
@@ -28,12 +29,16 @@ class Projection:
         Without memory these are orthonormal. Flickers between macrostates make them shorter.
     lag : int
         The lag in frames.
+    rotation : ndarray of shape (M, M), optional
+        Takes these vectors from the labels to the states behind them, if some frames are
+        mislabelled. All replicates share it.
     """
 
-    populations: Floats
+    shares: Floats
     eigenvalues: Floats
     amplitudes: Floats
     lag: int
+    rotation: Floats | None = None
 
     @classmethod
     def stack(cls, parts: Sequence["Projection"], like: "Projection") -> "Projection":
@@ -44,7 +49,16 @@ class Projection:
             arrays = [getattr(part, name).reshape(-1, *shape) for part in parts]
             return np.concatenate([np.zeros((0, *shape)), *arrays])
 
-        return cls(joined("populations"), joined("eigenvalues"), joined("amplitudes"), like.lag)
+        return cls(
+            joined("shares"), joined("eigenvalues"), joined("amplitudes"), like.lag, like.rotation
+        )
+
+    @property
+    def populations(self) -> Floats:
+        """The equilibrium population of each macrostate, of shape (M,)."""
+        if self.rotation is None:
+            return self.shares
+        return (np.sqrt(self.shares) @ self.rotation.T) ** 2
 
     @property
     def timescales(self) -> Floats:
@@ -56,7 +70,7 @@ class Projection:
     @property
     def eigenvectors(self) -> Floats:
         """Each process as a row, of shape (M - 1, M). Its signs show which macrostates exchange."""
-        vectors: Floats = self.amplitudes.swapaxes(-1, -2) / np.sqrt(self.populations)[..., None, :]
+        vectors: Floats = self.amplitudes.swapaxes(-1, -2) / np.sqrt(self.shares)[..., None, :]
         return vectors
 
     @property
@@ -65,56 +79,65 @@ class Projection:
 
         Rows sum to 1. Entries between macrostates that do not touch can be slightly negative.
         """
-        return self._matrix(self._modes(), self.eigenvalues)
+        return _matrix(self.populations, self.modes(), self.eigenvalues)
 
     @property
     def passage_times(self) -> Floats:
         """The mean first-passage time from each macrostate (row) to each other one (column)."""
         lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
-        visits = self._matrix(self._modes(), lifetimes) / self.populations[..., None, :]
+        visits = _matrix(self.populations, self.modes(), lifetimes) / self.populations[..., None, :]
         return self.lag * (visits.diagonal(axis1=-2, axis2=-1)[..., None, :] - visits)
 
     def predict(self, steps: int) -> Floats:
         """Return the chance of each macrostate (column) `steps` lags after each one (row)."""
-        return self._matrix(self.amplitudes, self.eigenvalues**steps)
+        return _matrix(self.shares, self.amplitudes, self.eigenvalues**steps)
 
     def staying(self, steps: Ints) -> Floats:
         """Return the diagonal of `predict` for each of `steps`, of shape (steps, M)."""
         left = self.eigenvalues[..., None, :] ** steps[:, None]
-        chances: Floats = (
-            self.populations[..., None, :] + left @ self.amplitudes.swapaxes(-1, -2) ** 2
-        )
+        chances: Floats = self.shares[..., None, :] + left @ self.amplitudes.swapaxes(-1, -2) ** 2
         return chances
 
-    def flows(self) -> Floats:
-        """Return the symmetric ``pi_I T_IJ`` of the nearest chain with no negative entry.
+    def flows(self, summed: Floats) -> Floats:
+        """Return the symmetric ``pi_I T_IJ`` of the nearest chain that the data could have made.
 
-        Setting those entries to zero would speed the slow processes up, so the others are then
-        scaled until each again has the model's round-trip time between its two macrostates.
+        It has no negative entry, and none far above the `summed` flows, so it never joins
+        macrostates that the data do not. Clipping would change the slow processes, so the entries
+        are then scaled until each again has the model's round-trip time between its macrostates.
         """
-        populations, identity = self.populations[..., None], np.eye(self.populations.shape[-1])
-        links = (populations * self.transition_matrix * (1 - identity)).clip(min=0)
+        populations, identity = self.populations[..., None], np.eye(len(summed))
+        least, most = (share * summed * (1 - identity) for share in _RANGE_OF_SUMMED)
+        links = (populations * self.transition_matrix).clip(least, most)
         times = self.passage_times / self.lag
         wanted = times + times.swapaxes(-1, -2) + identity
         for _ in range(_SCALING_ROUNDS):
             laplacian = identity * links.sum(axis=-1, keepdims=True) - links
             inverse = np.linalg.inv(laplacian + populations * populations.swapaxes(-1, -2))
             half = inverse.diagonal(axis1=-2, axis2=-1)[..., None] - inverse
-            links *= ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10)
+            links = np.minimum(
+                links * ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10), most
+            )
         room = populations / np.maximum(links.sum(axis=-1, keepdims=True), populations)
         links *= np.minimum(room, room.swapaxes(-1, -2))
         staying = (populations - links.sum(axis=-1, keepdims=True)).clip(min=0)
         flows: Floats = links + identity * staying
         return flows
 
-    def _modes(self) -> Floats:
-        """Return the orthonormal vectors that are nearest to the amplitudes."""
-        left, _, right = np.linalg.svd(self.amplitudes, full_matrices=False)
-        modes: Floats = left @ right
-        return modes
+    def modes(self) -> Floats:
+        """Return the orthonormal vectors that are nearest to the amplitudes, rotated."""
+        modes = nearest_orthonormal(self.amplitudes)
+        return modes if self.rotation is None else self.rotation @ modes
 
-    def _matrix(self, vectors: Floats, values: Floats) -> Floats:
-        root = np.sqrt(self.populations)[..., None, :]
-        symmetric = (vectors * values[..., None, :]) @ vectors.swapaxes(-1, -2)
-        matrix: Floats = root**2 + symmetric * root / root.swapaxes(-1, -2)
-        return matrix
+
+def nearest_orthonormal(columns: Floats) -> Floats:
+    """Return the orthonormal columns that differ least from these."""
+    left, _, right = np.linalg.svd(columns, full_matrices=False)
+    nearest: Floats = left @ right
+    return nearest
+
+
+def _matrix(populations: Floats, vectors: Floats, values: Floats) -> Floats:
+    root = np.sqrt(populations)[..., None, :]
+    symmetric = (vectors * values[..., None, :]) @ vectors.swapaxes(-1, -2)
+    matrix: Floats = root**2 + symmetric * root / root.swapaxes(-1, -2)
+    return matrix

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.slow_lumping import model_of, planted_trajectories, random_counts
@@ -66,6 +68,19 @@ def test_memory_recovers_a_chain_behind_noisy_labels_exactly():
     np.testing.assert_allclose(fitted.passage_times, 5 * dense_passage_times(hidden), rtol=1e-6)
     np.testing.assert_allclose(fitted.predict(40), counts[3] / populations[:, None], atol=1e-7)
     np.testing.assert_allclose(fitted.staying(np.array([40]))[0], fitted.predict(40).diagonal())
+
+
+def test_wrong_labels_do_not_make_a_rare_state_commoner():
+    flows = np.array([[0.696, 0.003, 0.001], [0.003, 0.2465, 0.0005], [0.001, 0.0005, 0.0485]])
+    populations = flows.sum(axis=1)
+    hidden, shown = flows / populations[:, None], 0.9 * np.eye(3) + 0.1 * np.roll(np.eye(3), 2, 1)
+    triples = 1e6 * np.einsum("ia,ij,jb,jk,kc->abc", shown, flows, shown, hidden, shown)
+    pairs = np.array([triples.sum(axis=2), triples.sum(axis=1)])
+    plain = estimators.with_memory(pairs, np.array([1, 2]), 1)
+    unmixed = replace(plain, rotation=estimators.unmixing(triples))
+    assert plain.populations[2] > 2 * populations[2]
+    np.testing.assert_allclose(unmixed.populations, populations, rtol=0.1)
+    np.testing.assert_allclose(unmixed.passage_times, dense_passage_times(hidden), rtol=0.1)
 
 
 def test_noisy_labels_are_given_to_the_model_with_memory():
