@@ -20,6 +20,7 @@ BENCHMARKS = {
     "classify_accuracy": [],
     "lumping": ["DATA"],
     "lumping_study": ["DATA"],
+    "kinetics": ["DATA"],
 }
 
 parser = argparse.ArgumentParser(prog="python benchmarks", description=__doc__)

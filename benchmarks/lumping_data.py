@@ -14,9 +14,12 @@ SETS = {
     "hp35_dihedrals": ("hp35_dihedrals/microstates.txt", 50),
     "hp35_joint": ("hp35_joint/dtraj.npy", 50),
     "ala-100": ("ala2_msmbuilder/Assignments.h5", 1),
+    "ala-200": ("ala2_kcenters/dtrajs_phi_psi_200.npz", 10),
     "ala-1000": ("ala2_kcenters/dtrajs_1000.npz", 9),
     "ala-5000": ("ala2_kcenters/dtrajs_5000.npz", 9),
     "opsin": ("opsin/assigns/*.txt", 500),
+    "trypsin": ("trypsin/dtrajs.npz", 5),
+    "gb3": ("gb3/dtrajs.npz", 50),
 }
 
 
