@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .layout import MISSING, NUMBER
+from .layout import MISSING, NUMBER, NUMBER_ADVICE, thousands_with_points
 from .source import Kind, NotANumber, Source, Text
 
 _MINUS = "\u2212"
@@ -25,6 +25,8 @@ _DASHES = ("-", "--", "---", "\u2013", "\u2014", _MINUS)
 _NUMBER = "^{}$".format(NUMBER.replace(r"\u2212", _MINUS))
 _NUMBER_LIKE = _NUMBER + rf"|^[-+{_MINUS}]?\d[\d.,\s\x{{a0}}\x{{202f}}]*%?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_DECIMAL_POINT = r"\.(\d{0,2}|\d{4,})$|^\D*0?\."
+_JUDGED_CELLS = 2000
 
 
 class TextSource(Source):
@@ -51,6 +53,8 @@ class TextBatch:
                 return "numbers"
         if not len(known := _cleaned(cells, MISSING).drop_null()):
             return "nothing"
+        if len(known) > _JUDGED_CELLS:
+            known = known.take(_integers(np.linspace(0, len(known) - 1, _JUDGED_CELLS)))
         numbers = pc.sum(pc.match_substring_regex(known, _NUMBER_LIKE)).as_py()
         dashes = pc.sum(pc.is_in(known, strings(_DASHES))).as_py()
         return "numbers" if 2 * numbers > len(known) - dashes else "text"
@@ -58,7 +62,7 @@ class TextBatch:
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         chunks = [chunk for column in columns for chunk in self._table.column(column).chunks]
         cells = pa.concat_arrays(chunks or [pa.nulls(0, pa.string())])
-        source, values = self._source, None
+        source, values, mark = self._source, None, self._source.decimal_mark
         if source.plain_numbers and not any(source.percentages.values()):
             with suppress(pa.ArrowInvalid):
                 values = cells.cast(pa.float64())
@@ -74,6 +78,8 @@ class TextBatch:
             source.percentages.update(dict.fromkeys(columns, False))
             if not source.decimal_mark and _has(cells, "."):
                 source.decimal_mark = "."
+        if source.separator == ";" and mark != source.decimal_mark == ".":
+            self._check_points(cells, columns)
         return _filled(values, np.float64(np.nan)).reshape(len(columns), len(self.lines)).T
 
     def _without_signs(self, cells: Any, columns: Sequence[int]) -> Any:
@@ -103,17 +109,25 @@ class TextBatch:
         """Turn decimal commas into points, unless they might separate thousands."""
         source = self._source
         marks = [mark for mark in ".," if mark == source.decimal_mark or _has(cells, mark)]
-        advice = "Save the numbers with one decimal mark and no thousands separator"
         if len(marks) == 2:
             odd = pc.match_substring(cells, "." if source.decimal_mark == "," else ",")
-            cause = f"is among numbers with both . and , in them. {advice}"
+            cause = f"is among numbers with both . and , in them. {NUMBER_ADVICE}"
             raise InputError(self._fault(odd, columns, cause))
         if marks == [","] and not source.decimal_mark and source.separator != ";":
             doubtful = pc.match_substring_regex(cells, _THOUSANDS)
             if pc.sum(doubtful) == pc.sum(pc.match_substring(cells, ",")):
-                raise InputError(self._fault(doubtful, columns, f"is ambiguous. {advice}"))
+                raise InputError(self._fault(doubtful, columns, f"is ambiguous. {NUMBER_ADVICE}"))
         source.decimal_mark = "".join(marks)
         return pc.replace_substring(cells, ",", ".") if marks == [","] else cells
+
+    def _check_points(self, cells: Any, columns: Sequence[int]) -> None:
+        """Refuse the first points of a table if they all might separate thousands."""
+        if pc.any(pc.match_substring_regex(cells, _DECIMAL_POINT)).as_py():
+            return
+        for column in columns:
+            if number := thousands_with_points(";".join(self.verbatim(column))):
+                odd = pc.match_substring(self._table.column(column), number)
+                raise InputError(self._fault(odd, [column], f"is ambiguous. {NUMBER_ADVICE}"))
 
     def _fault(self, faulty: Any, columns: Sequence[int], cause: str) -> str:
         """Name a cell, given by its position or as the first in a mask."""
@@ -140,9 +154,15 @@ def strings(words: Sequence[str]) -> Any:
     return pa.StringArray.from_buffers(len(words), *map(pa.py_buffer, (ends, b"".join(encoded))))
 
 
+def _integers(values: NDArray[Any]) -> Any:
+    buffer = pa.py_buffer(values.astype(np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
+
+
 def _has(cells: Any, mark: str) -> bool:
     # The text of a null cell may still be in the buffer, so that is only a quick first look.
-    quick = mark.encode() in bytes(cells.buffers()[2] or b"")
+    text = bytes(cells.buffers()[2] or b"")
+    quick = mark.encode()[0] in text and mark.encode() in text  # One byte is found far faster.
     if not quick or not cells.null_count:
         return quick
     return bool(pc.any(pc.match_substring(cells, mark)).as_py())
@@ -152,6 +172,8 @@ def _cleaned(cells: Any, missing: Sequence[str]) -> Any:
     """Trim the cells, and make the `missing` ones null."""
     cells = pc.utf8_trim_whitespace(cells)
     absent = pc.is_in(pc.ascii_lower(cells), strings(missing))
+    if not pc.any(absent).as_py():
+        return cells
     return pc.if_else(absent, pa.nulls(len(cells), cells.type), cells)
 
 

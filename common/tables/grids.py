@@ -1,11 +1,12 @@
 """Rows of numbers in a text file, with whatever names stand above and beside them."""
 
 import re
-from contextlib import suppress
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +14,23 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..text import read_text
 from .layout import (
-    OPENING_ROWS,
+    NUMBER_ADVICE,
     commented_headers,
     find_separator,
     is_word,
     parse_cell,
     split,
+    thousands_with_points,
     trimmed,
 )
 
+_ERROR = r"#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"
 # The comments of the shell, MATLAB and Grace. A spreadsheet's errors only look like one.
-_COMMENT = r"(?!#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!))([#%@]|sep=.?$|```)"
+_COMMENT = rf"(?!{_ERROR})([#%@]|sep=.?$|```)"
 _NO_ROW = re.compile(rf"[\s,;|&]*$|\s*\ufeff?{_COMMENT}")  # Grace ends a data set with &.
+_LINE = re.compile(r".*\n|.+")
+_PIECE_CHARACTERS = 1 << 16
+_OPENING_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Grid:
     """Rows of numbers, laid end to end so that uneven rows cost no more than even ones."""
 
     path: Path
-    values: NDArray[np.float64]  # NaN for an empty or missing cell
+    values: NDArray[Any]  # integers or floats; NaN for an empty or missing cell
     widths: NDArray[np.intp]  # [rows]
     lines: NDArray[np.intp]  # [rows], from 1
     separator: str
@@ -40,9 +46,14 @@ class Grid:
     row_names: list[str] = field(default_factory=list)  # the words that start the rows, if any
 
     @cached_property
+    def width(self) -> int:
+        """The length of the longest row."""
+        return int(self.widths.max())
+
+    @property
     def even(self) -> bool:
         """Whether all rows are as long."""
-        return bool(self.widths.min() == self.widths.max())
+        return len(self.values) == len(self.widths) * self.width
 
     def breaks(self) -> NDArray[np.intp]:
         """Return the rows that have a blank line, a comment or a repeated header above them."""
@@ -50,11 +61,11 @@ class Grid:
             return np.zeros(0, np.intp)
         return np.flatnonzero(np.diff(self.lines) > 1) + 1
 
-    def rows(self) -> list[NDArray[np.float64]]:
+    def rows(self) -> list[NDArray[Any]]:
         """Return an array for each row."""
         return np.split(self.values, self.widths.cumsum()[:-1])
 
-    def table(self) -> NDArray[np.float64]:
+    def table(self) -> NDArray[Any]:
         """Return shape (rows, columns), or refuse rows of different lengths."""
         if not self.even:
             row = int((self.widths != self.widths[0]).argmax())
@@ -76,41 +87,70 @@ def read_grid(path: Path) -> Grid:
 
 def parse_grid(text: str, path: Path) -> Grid:
     """Do as `read_grid` does, given the file's `text`."""
-    lines = text.rstrip("\n").split("\n")
-    first = next((at for at, line in enumerate(lines) if _holds_numbers(line)), None)
-    if first is None:
+    above = []
+    for line in _LINE.finditer(text):
+        if _holds_numbers(line[0]):
+            break
+        above.append(line[0].removesuffix("\n"))
+    else:
         raise InputError(f"{path} {'holds no rows of numbers' if text.strip() else 'is empty'}")
-    above = lines[:first]
-    del lines[:first]
-    separator = find_separator(x[:1000] for x in lines[:OPENING_ROWS] if not _NO_ROW.match(x))
-    if separator == "\t" and re.search(r"\d +[-\d]", lines[0]):
+    body, first = text[line.start() :].rstrip("\n"), len(above) + 1
+    opening = [line[0][:1000] for line in islice(_LINE.finditer(body), _OPENING_ROWS)]
+    separator = find_separator(line for line in opening if not _NO_ROW.match(line))
+    if separator == "\t" and re.search(r"\d +[-\d]", opening[0]):
         separator = " "
-    numbers = np.arange(first + 1, first + 1 + len(lines))
-    if (table := _plain_table(lines, separator)) is None:
-        titles = set(above)  # Files that were joined with cat repeat them.
+    if separator == ";" and (cell := thousands_with_points(body)):
+        raise InputError(f"{path}: {cell!r} is ambiguous. {NUMBER_ADVICE}")
+    table = _plain_table(body, separator)
+    if table is not None:
+        numbers = np.arange(first, first + len(table))
+    else:
+        lines, titles = body.split("\n"), set(above)  # Files that were joined repeat their titles.
         kept = [at for at, x in enumerate(lines) if not (_NO_ROW.match(x) or x in titles)]
-        lines, numbers = [lines[at].partition(" #")[0] for at in kept], numbers[kept]
-        if (table := _plain_table(lines, separator)) is None:
+        lines, numbers = [lines[at].partition(" #")[0] for at in kept], np.array(kept) + first
+        if (table := _plain_table("\n".join(lines), separator)) is None:
             return _cell_by_cell(path, above, lines, numbers, separator)
+    header = _header(above, separator, table.shape[1])
     widths = np.broadcast_to(table.shape[1], len(table))
-    return Grid(path, table.ravel(), widths, numbers, separator, _header(above, separator, widths))
+    return Grid(path, table.ravel(), widths, numbers, separator, header)
 
 
 def _holds_numbers(line: str) -> bool:
     """Tell data, perhaps with a slip or a name in it, from a title or a header."""
-    cells = re.findall(r'[^\s,;|"]+', line[:1000])
-    numbers = sum(not is_word(cell) for cell in cells)
-    return 2 * numbers > len(cells) and not _NO_ROW.match(line)
+    if _NO_ROW.match(line):
+        return False
+    opening = re.sub(_ERROR, "0", unicodedata.normalize("NFKC", line[:1000]))
+    cells = re.findall(r'[^\s,;|"]+', opening)
+    return 2 * sum(not is_word(cell) for cell in cells) > len(cells)
 
 
-def _plain_table(lines: list[str], separator: str) -> NDArray[np.float64] | None:
+def _plain_table(body: str, separator: str) -> NDArray[Any] | None:
     """Read at the speed of C, if each line is an even row of plain numbers."""
-    delimiter = separator if separator != " " and separator in lines[0] else None
-    with suppress(ValueError):
-        table = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
-        if len(table) == len(lines):
-            return table
-    return None
+    delimiter = separator if separator != " " and separator in body else None
+    tables, start = [], 0
+    try:
+        while start < len(body):  # In pieces, the lines stay in the processor's cache.
+            end = body.find("\n", start + _PIECE_CHARACTERS) % (len(body) + 1)
+            tables.append(_plain_piece(body[start:end], delimiter))
+            start = end + 1
+        return np.concatenate(tables)
+    except ValueError:
+        return None
+
+
+def _plain_piece(text: str, delimiter: str | None) -> NDArray[Any]:
+    marks = b"." if "." in text else text.encode().translate(None, b"0123456789")
+    if not text.strip():
+        raise ValueError("only blank lines")
+    if marks.strip(b"\n"):
+        kind = float if marks.translate(None, b"\n\t ,;|-") else np.int64
+        lines = text.split("\n")
+        rows, table = len(lines), np.loadtxt(lines, kind, None, delimiter, ndmin=2)
+    else:  # The usual trajectory, four times as fast.
+        rows, table = len(marks) + 1, np.fromstring(text, np.int64, sep="\n")[:, None]
+    if len(table) < rows:
+        raise ValueError("a blank line")
+    return table
 
 
 def _cell_by_cell(
@@ -135,7 +175,7 @@ def _cell_by_cell(
                 values[cell] = parse_cell(cell.rstrip(",;"), path, number)
     widths = np.array(list(map(len, rows)))
     flat = np.fromiter(map(values.__getitem__, chain.from_iterable(rows)), float, widths.sum())
-    header = _header(above, separator, widths + margin + bool(row_names))
+    header = _header(above, separator, int(widths.max()) + margin + bool(row_names))
     return Grid(
         path, flat, widths, numbers, separator, header[margin + bool(row_names) :], row_names
     )
@@ -149,9 +189,8 @@ def _are_labels(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) > 1 and all(map(str.isdecimal, cells))
 
 
-def _header(above: list[str], separator: str, widths: NDArray[np.intp]) -> list[str]:
+def _header(above: list[str], separator: str, width: int) -> list[str]:
     """Return the last line of words if it fits the columns, or else a comment that does."""
-    width = int(widths.max())
     for line in [line for line in above if not _NO_ROW.match(line)][-1:]:
         names = trimmed(split(line, separator))
         if len(names) == width:

@@ -16,6 +16,7 @@ SEPARATORS = "\t;,| "
 OPENING_ROWS = 200
 NUMBER = r"[-+\u2212]?((\d+[.,]?\d*|[.,]\d+)([eE][-+\u2212]?\d+)?|(?i:inf|infinity))"
 MISSING = ("", "?", ".", "na", "n/a", "nan", "null", "#n/a", "<na>")  # In any letter case.
+NUMBER_ADVICE = "Save the numbers with one decimal mark and no thousands separator"
 
 _MOST_TITLE_LINES = 8
 _LONGEST_CELL = 1 << 26
@@ -48,10 +49,21 @@ def parse_cell(cell: str, path: Path, line: int) -> float:
         return float("nan")
     fault = "is not a number"
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
-        fault = "is ambiguous: write numbers with a decimal point only"
+        fault = f"is ambiguous. {NUMBER_ADVICE}"
     elif is_number(cell) or cell.lower() == "-nan":
         return float(cell.replace(",", ".").replace("\u2212", "-"))
     raise InputError(f"{path}, line {line}: {cell!r:.80} {fault}")
+
+
+def thousands_with_points(text: str) -> str | None:
+    """Return a number such as 1.208, if all points in `text` may part thousands, beside 22 or so.
+
+    Spreadsheets write them so where they separate cells with semicolons.
+    """
+    pointed = re.findall(r"[\d.]*\.[\d.]*", text) if "." in text else []
+    if all(re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number) for number in pointed):
+        return pointed[0] if pointed and re.search(r"(?<![\d.])\d\d+(?![\d.])", text) else None
+    return None
 
 
 def holds_data(line: str) -> bool:

@@ -21,7 +21,7 @@ Cells = NDArray[Any]
 _CLOCK_NAME = re.compile(r"(?i)|unnamed: 0|index|t|#?(frame|time|step)s?([\W_].*)?")
 _RUN_NAME = re.compile(r"(?i)(run|replica|rep|traj|trajectory|walker|sim|simulation)([\W_]?id)?")
 _SHORTEST_CLOCK = 6
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 1000, 1000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 200, 40_000
 
 
 class Undecided(InputError):
@@ -64,7 +64,7 @@ def runs_in_array(array: Cells, reading: Reading, path: Path, usually_rows: bool
 
 def runs_in_grid(grid: Grid, reading: Reading) -> list[Cells]:
     """Return the trajectories in the rows of a text file."""
-    width, count = int(grid.widths.max()), len(grid.widths)
+    width, count = grid.width, len(grid.widths)
     if count == 1:
         return [grid.values]
     if grid.header:
@@ -155,7 +155,8 @@ def _along_rows(
         return True
     # Along time, a label often repeats.
     top, left = int(bool(reading.header)), int(bool(reading.index))
-    sample = [row[left:_SAMPLE_COLUMNS] for row in rows[top:_SAMPLE_ROWS]]
+    longest = _SAMPLE_CELLS // min(count, _SAMPLE_ROWS)
+    sample = [row[left:longest] for row in rows[top:_SAMPLE_ROWS]]
     along, along_pairs = _repeats([(row[:-1], row[1:]) for row in sample])
     down, down_pairs = _repeats([(a[: len(b)], b[: len(a)]) for a, b in pairwise(sample)])
     margin = 0.05 + 1.5 / np.sqrt(min(along_pairs, down_pairs))
@@ -273,7 +274,8 @@ def _jumps(times: Cells, known: NDArray[np.bool_], path: Path, column: int) -> N
     """Mark the steps at which a clock starts again or skips frames, beside those `known`."""
     steps = np.diff(times)
     rises = steps[(steps > 0) & ~known]
-    usual = np.quantile(rises, 0.5, method="lower") if len(rises) else np.nan
+    sample = np.sort(rises[:: 1 + len(rises) // 1000])
+    usual = sample[(len(sample) - 1) // 2] if len(sample) else np.nan
     jumps = ~((steps > 0.6 * usual) & (steps < 1.5 * usual)) & ~known
     if np.count_nonzero(jumps[1:] & jumps[:-1]) > 2 + len(times) / 10:
         raise InputError(

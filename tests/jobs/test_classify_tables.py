@@ -111,6 +111,7 @@ def test_a_batch_never_ends_inside_a_quoted_cell(tmp_path, monkeypatch):
         (CLEAN.replace("2.25", "#DIV/0!"), "'#DIV/0!' is not a number"),
         (CLEAN.replace("1200.5", '"1,200.5"'), "'1,200.5' is among numbers with both"),
         (GERMAN.replace("1200,5", "1.200"), "is among numbers with both"),
+        ("mass;y\n1.200;a\n35;b\n", "'1.200' is ambiguous"),
         ('mass,y\n"1,200",a\n3,b\n', "'1,200' is ambiguous"),
         (CLEAN.replace("\n", "\ncm,,kg,class\n", 1), "'cm' is not a number"),
         (CLEAN + "1,Red,1,no\n", "both 'red' and 'Red'"),

@@ -125,6 +125,7 @@ def test_a_ragged_npy_is_refused_with_a_line_that_converts_it(tmp_path, monkeypa
         ("a.txt", "1\n1,204\n3\n", "layout"),
         ("a.txt", joined(WORKED), "layout"),
         ("a.csv", "#DIV/0!,2,2\n1,2,2\n", "line 1: '#DIV/0!' is not a number"),
+        ("a.csv", "t,state\n#REF!,2\n1,2\n", "line 2: '#REF!' is not a number"),
         ("a.npy", "1 2 3", "cannot read"),
         ("a.npz", "1 2 3", "cannot read"),
         ("a.h5", "1 2 3", "cannot read"),
@@ -174,6 +175,7 @@ HEADER = "%%MatrixMarket matrix coordinate "
     ("name", "text", "message"),
     [
         ("a.txt", "0.9 0.1\n0.2 0.8\n", "holds probabilities"),
+        ("a.txt", "1.208;22\n25;950\n", "'1.208' is ambiguous"),
         ("a.txt", "9 1 3\n2 8 3\n", "must be square"),
         ("a.txt", "9 1\n2\n", "line 2: 1 values, after rows of 2"),
         ("a.txt", ",1,2\n1,9,1\n3,1,9\n", "row labels differ"),
