@@ -30,7 +30,7 @@ def class_name(spelling: str) -> str:
 
 def likeness(spelling: str) -> str:
     """Return what spellings share that may mean the same, such as Red and red, or 2.5 and 2.50."""
-    name = name_key(class_name(spelling)).rstrip(".")
+    name = name_key(class_name(spelling)).strip('"').rstrip(".")
     number = re.fullmatch(r"(-?\d+)[.,](\d*?)0*", name)
     return f"{number[1]}.{number[2]}" if number else name
 

@@ -34,6 +34,8 @@ def row_numbers(values: NDArray[np.float32], names: Sequence[str]) -> list[int]:
 
     They have the name of pandas' index, or hold whole numbers that count up or never repeat.
     """
+    if names[:1] == ["X"] and "Y" not in names:  # R's name for the row names that it reads back.
+        names = ["index", *names[1:]]
     opening = values[:64]
     whole = np.flatnonzero((opening == np.floor(opening)).all(axis=0))
     distinct = (np.diff(np.sort(opening[:, whole], axis=0), axis=0) > 0).sum(axis=0) + 1

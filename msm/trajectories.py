@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,7 @@ GAP = -1
 
 MAX_FRAMES = 1_000_000_000
 MAX_LABEL = 2**53
+_SAMPLE_ROWS, _SAMPLE_CELLS = 200, 40_000
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,40 @@ def as_trajectories(data: Trajectories | ArrayLike | Iterable[ArrayLike]) -> Tra
     """Accept one sequence of labels, several, or a 2-D array with one trajectory per row."""
     if isinstance(data, Trajectories):
         return data
+    if hasattr(data, "to_numpy"):  # Iterating over a data frame would give its column names.
+        data = data.to_numpy()
+    table = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iuf"
+    if table and min(np.shape(data)) > 1 and direction_of_time(data) == "columns":
+        raise InputError(
+            "in this 2-D array, labels repeat down the columns rather than along the rows. Pass "
+            "list(array.T) if each column is a trajectory, or list(array) if each row is"
+        )
     items: Any = data if isinstance(data, np.ndarray | Sequence) else list(data)  # type: ignore[arg-type]
     if len(items) and np.ndim(items[0]) == 0:
         items = [items]
     return join([(f"trajectory {i}", item) for i, item in enumerate(items)])
+
+
+def direction_of_time(rows: Any, skipped: int = 0) -> Literal["rows", "columns"] | None:
+    """Tell which way a table's labels clearly repeat more often, as they do along time.
+
+    The first `skipped` cells of each row are no labels.
+    """
+    longest = _SAMPLE_CELLS // max(1, min(len(rows), _SAMPLE_ROWS))
+    sample = [row[skipped:longest] for row in rows[:_SAMPLE_ROWS]]
+    along, along_pairs = _repeats([(row[:-1], row[1:]) for row in sample])
+    down, down_pairs = _repeats([(a[: len(b)], b[: len(a)]) for a, b in pairwise(sample)])
+    if abs(along - down) <= 0.05 + 1.5 / np.sqrt(min(along_pairs, down_pairs)):
+        return None
+    return "rows" if along > down else "columns"
+
+
+def _repeats(pairs: list[tuple[Ints, Ints]]) -> tuple[float, int]:
+    """Return how often the two labels of a pair are the same, and the number of pairs."""
+    first, second = (np.concatenate([[], *(pair[side] for pair in pairs)]) for side in (0, 1))
+    known = (first >= 0) & (second >= 0)
+    total = max(1, int(known.sum()))
+    return int((known & (first == second)).sum()) / total, total
 
 
 def join(named: Sequence[tuple[str, ArrayLike]]) -> Trajectories:
@@ -121,6 +153,8 @@ def checked_labels(name: str, labels: ArrayLike, item: str = "frame") -> Ints:
             f"{name} must be one whole-number label per frame, "
             f"not {array.dtype.name} values of shape {array.shape}"
         )
+    if array.dtype.kind == "i" and GAP <= array.min(initial=0) <= array.max(initial=0) <= MAX_LABEL:
+        return array
     wrong = array < GAP
     if array.dtype.kind == "f" or array.itemsize == 8:
         wrong |= array > np.float64(MAX_LABEL)

@@ -47,10 +47,8 @@ class TextBatch:
 
     def kind(self, column: int) -> Kind:
         cells = self._table.column(column)
-        if cells.null_count < len(cells) and re.match(r"-?\d", cells[0].as_py() or ""):
-            with suppress(pa.ArrowInvalid):
-                cells.cast(pa.float64())
-                return "numbers"
+        if re.match(r"-?\d+\.?\d*$", cells[0].as_py() or "") and _plain_numbers(cells) is not None:
+            return "numbers"
         if not len(known := _cleaned(cells, MISSING).drop_null()):
             return "nothing"
         if len(known) > _JUDGED_CELLS:
@@ -64,8 +62,7 @@ class TextBatch:
         cells = pa.concat_arrays(chunks or [pa.nulls(0, pa.string())])
         source, values, mark = self._source, None, self._source.decimal_mark
         if source.plain_numbers and not any(source.percentages.values()):
-            with suppress(pa.ArrowInvalid):
-                values = cells.cast(pa.float64())
+            values = _plain_numbers(cells)
         if values is None:
             source.plain_numbers = False
             values = self._with_points(self._without_signs(cells, columns), columns)
@@ -118,7 +115,11 @@ class TextBatch:
             if pc.sum(doubtful) == pc.sum(pc.match_substring(cells, ",")):
                 raise InputError(self._fault(doubtful, columns, f"is ambiguous. {NUMBER_ADVICE}"))
         source.decimal_mark = "".join(marks)
-        return pc.replace_substring(cells, ",", ".") if marks == [","] else cells
+        if marks != [","]:
+            return cells
+        *places, text = cells.buffers()
+        text = pa.py_buffer(bytes(text or b"").replace(b",", b"."))
+        return pa.Array.from_buffers(cells.type, len(cells), [*places, text], offset=cells.offset)
 
     def _check_points(self, cells: Any, columns: Sequence[int]) -> None:
         """Refuse the first points of a table if they all might separate thousands."""
@@ -152,6 +153,15 @@ def strings(words: Sequence[str]) -> Any:
     encoded = [word.encode() for word in words]
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(words), *map(pa.py_buffer, (ends, b"".join(encoded))))
+
+
+def _plain_numbers(cells: Any) -> Any:
+    """Return the cells as floats, or None if they need cleaning first."""
+    with suppress(pa.ArrowInvalid):
+        if len(cells) > _JUDGED_CELLS:  # Failing is slow, since Arrow tries every cell.
+            cells[:100].cast(pa.float64())
+        return cells.cast(pa.float64())
+    return None
 
 
 def _integers(values: NDArray[Any]) -> Any:

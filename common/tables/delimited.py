@@ -53,7 +53,8 @@ class Delimited(TextSource):
         elif any(any(cells[len(top.cells) :]) for _, cells in self._rows if len(cells) == width):
             if not has_row_names(top.cells, [r for r in self._rows if len(r.cells) == width]):
                 raise InputError(
-                    f"{self.path} has {len(top.cells)} column names above rows of {width} cells"
+                    f"{self.path}, line {top.line}: {len(top.cells)} column names above rows of "
+                    f"{width} cells"
                 )
             names = ["", *names]
         check_width(width, self.path)
@@ -83,7 +84,7 @@ class Delimited(TextSource):
 
     def lacks_header(self, label: str) -> bool:
         rows = [row.cells for row in self._rows if len(row.cells) == len(self._names)]
-        if all(map(is_word, self._names)):
+        if all(map(is_word, filter(None, self._names))):
             rows = [cells for cells in rows if cells != self._names]
         columns = [(name, cells) for name, *cells in zip(self._names, *rows, strict=True) if name]
         names = [name for name, _ in columns]

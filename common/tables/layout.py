@@ -180,8 +180,8 @@ def find_header(
         # A name such as y may also be a value, but then it recurs.
         if (count := named(row)) > 1 or (count == 1 and sum(map(named, rows[first:])) == 1):
             candidates.append(row)
-    line, cells = rows[first]
-    candidates += commented_headers(lines[: line - 1], separator, len(cells))
+    ((usual, _),) = Counter(len(row.cells) for row in rows[first:]).most_common(1)
+    candidates += commented_headers(lines[: rows[first].line - 1], separator, usual)
     return max(candidates, key=named)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,15 +12,15 @@ from ...common.errors import InputError
 from ...common.tables.columns import find_columns
 from ...common.tables.grids import Grid
 from ...common.tables.squares import is_numbering
-from ..trajectories import Ints
+from ..trajectories import Ints, direction_of_time
 
 Layout = Literal["auto", "rows", "columns"]
 Cells = NDArray[Any]
 
 _CLOCK_NAME = re.compile(r"(?i)|unnamed: 0|index|t|#?(frame|time|step)s?([\W_].*)?")
 _RUN_NAME = re.compile(r"(?i)(run|replica|rep|traj|trajectory|walker|sim|simulation)([\W_]?id)?")
-_SHORTEST_CLOCK = 6
-_SAMPLE_ROWS, _SAMPLE_CELLS = 200, 40_000
+_SHORTEST_CLOCK, _SURE_CLOCK = 6, 30
+_SAMPLE_ROWS = 200
 
 
 class Undecided(InputError):
@@ -120,6 +119,13 @@ def _is_clock(values: Cells) -> bool:
     )
 
 
+def counts_frames(values: Cells) -> bool:
+    """Tell whether `values` are beyond doubt times or frame numbers, even with nothing beside."""
+    if values.ndim != 1 or values.dtype.kind not in "iuf":
+        return False
+    return len(np.unique(values[:1000])) >= _SURE_CLOCK and _is_clock(values)
+
+
 def _clocks(table: _Table, reading: Reading) -> list[int]:
     """Return the columns that count the frames."""
     cells = table.cells[int(bool(reading.header)) :]
@@ -153,17 +159,11 @@ def _along_rows(
         return False
     if reading.layout == "rows":
         return True
-    # Along time, a label often repeats.
-    top, left = int(bool(reading.header)), int(bool(reading.index))
-    longest = _SAMPLE_CELLS // min(count, _SAMPLE_ROWS)
-    sample = [row[left:longest] for row in rows[top:_SAMPLE_ROWS]]
-    along, along_pairs = _repeats([(row[:-1], row[1:]) for row in sample])
-    down, down_pairs = _repeats([(a[: len(b)], b[: len(a)]) for a, b in pairwise(sample)])
-    margin = 0.05 + 1.5 / np.sqrt(min(along_pairs, down_pairs))
+    direction = direction_of_time(rows[int(bool(reading.header)) :], int(bool(reading.index)))
     if count < width or usually:
-        if down < along + margin:
+        if direction != "columns":
             return True
-    elif width - left >= 4 and count != width and along > down + margin:
+    elif direction == "rows" and width >= 4 and count != width:
         return True
     raise Undecided(
         f"{path} has {count:,} rows of up to {width:,} numbers. If each row is a trajectory of "
@@ -172,32 +172,24 @@ def _along_rows(
     )
 
 
-def _repeats(pairs: list[tuple[Cells, Cells]]) -> tuple[float, int]:
-    """Return how often the two labels of a pair are the same, and the number of pairs."""
-    first, second = (np.concatenate([[], *(pair[side] for pair in pairs)]) for side in (0, 1))
-    known = (first >= 0) & (second >= 0)
-    total = max(1, int(known.sum()))
-    return int((known & (first == second)).sum()) / total, total
-
-
 def _by_rows(rows: list[Cells], reading: Reading, path: Path) -> list[Cells]:
     left = int(bool(reading.index))
     header, top = reading.header, rows[0][left:]
-    if header is None and _is_clock(top) and len(np.unique(top)) == len(top):
+    if header is None and (_is_clock(top) or (len(top) > 2 and is_numbering(top))):
+        if not counts_frames(top):
+            raise _header_or_frames(path, "row", "header")
         header = True
-    elif header is None and len(top) > 2 and is_numbering(top):
-        raise _header_or_frames(path, "row", "header")
     rows = rows[int(bool(header)) :]
     if reading.index is None and len(rows) > 1:
         firsts = np.array([row[0] for row in rows])
+        counting = is_numbering(firsts) and (len(rows) > 2 or firsts[0] == 0)
         # Runs that were started from one microstate after another tend to stay there a while.
         seeded = all(len(row) > 1 and row[0] == row[1] for row in rows)
-        if (
-            (is_numbering(firsts) or _is_clock(firsts))
-            and not seeded
-            and len(rows) + (not firsts[0]) > 2
-        ):
+        if (counting or _is_clock(firsts)) and not seeded:
             raise _header_or_frames(path, "column", "index")
+    if header and _is_clock(top):
+        cuts = np.flatnonzero(_jumps(top, np.zeros(len(top) - 1, bool), path, "row 1")) + 1
+        return [run for row in rows for run in np.split(row[left:], cuts)]
     return [row[left:] for row in rows]
 
 
@@ -243,7 +235,7 @@ def _by_columns(table: _Table, reading: Reading) -> list[Cells]:
         order = np.argsort(first[which], kind="stable")  # Runs may take turns, frame by frame.
         cells, starts[1:] = cells[order], np.diff(which[order]) != 0
     for column in clocks:
-        starts[1:] |= _jumps(cells[:, column].astype(float), starts[1:], path, column)
+        starts[1:] |= _jumps(cells[:, column], starts[1:], path, f"column {column + 1}")
     if len(table.breaks) and (reading.blank_lines == "split" or not clocks) and runs is None:
         starts[table.breaks] |= _blank_lines_split(table, reading)
     cuts = np.flatnonzero(starts)
@@ -270,18 +262,18 @@ def _numbers_runs(values: Cells) -> bool:
     return bool((steps >= 0).all() and 0 < 3 * np.count_nonzero(steps) < len(values))
 
 
-def _jumps(times: Cells, known: NDArray[np.bool_], path: Path, column: int) -> NDArray[np.bool_]:
+def _jumps(times: Cells, known: NDArray[np.bool_], path: Path, place: str) -> NDArray[np.bool_]:
     """Mark the steps at which a clock starts again or skips frames, beside those `known`."""
-    steps = np.diff(times)
+    steps = np.diff(times.astype(float))
     rises = steps[(steps > 0) & ~known]
     sample = np.sort(rises[:: 1 + len(rises) // 1000])
     usual = sample[(len(sample) - 1) // 2] if len(sample) else np.nan
     jumps = ~((steps > 0.6 * usual) & (steps < 1.5 * usual)) & ~known
     if np.count_nonzero(jumps[1:] & jumps[:-1]) > 2 + len(times) / 10:
         raise InputError(
-            f"{path}: the times or frame numbers in column {column + 1} are not evenly spaced, so "
+            f"{path}: the times or frame numbers in {place} are not evenly spaced, so "
             "a lag would have no one length. Give each run's frames in order and at one spacing; "
-            "if only the column is wrong, remove it"
+            "if only these numbers are wrong, remove them"
         )
     return jumps
 

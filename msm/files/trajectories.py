@@ -12,7 +12,7 @@ from ...common.errors import InputError
 from ...common.names import natural_order, short_names
 from ...common.tables.grids import read_grid
 from ..trajectories import GAP, Ints, Trajectories, check_frame_count, checked_labels, join
-from .layouts import Layout, Reading, Undecided, runs_in_array, runs_in_grid
+from .layouts import Layout, Reading, Undecided, counts_frames, runs_in_array, runs_in_grid
 from .opening import opening, read_npy
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
@@ -88,9 +88,11 @@ def read_named(path: Path, name: str, reading: Reading) -> list[tuple[str, Ints]
         raise InputError(f"{path} is a matrix, not trajectories: give it as counts")
     with opening(path):
         if suffix in HDF5_SUFFIXES:
-            arrays = _hdf5_arrays(path)
+            arrays: dict[str, Any] = _hdf5_arrays(path)
         else:
             arrays = _npz_arrays(path) if suffix == ".npz" else {"": read_npy(path)}
+    if len(arrays) > 1:  # Times may be stored beside the labels, under a name of their own.
+        arrays = {k: x for k, x in arrays.items() if k.startswith("arr_") or not counts_frames(x)}
     named = []
     for key, array in arrays.items():
         whole = f"{name}:{key}" if len(arrays) > 1 else name

@@ -64,12 +64,16 @@ def written_somehow(table, rng):
 
 
 def spoilt(text, rng):
+    """Leave one or two quotes open."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    for _ in range(rng.integers(1, 3)):
-        at = rng.integers(len(lines))
-        slip = [("well", '"well'), ("north", '"north')]
-        if '"' not in lines[at] and "#" not in lines[at]:
-            lines[at] = lines[at].replace(*slip[rng.integers(2)])
+    rows = [at for at, line in enumerate(lines) if "north" in line]
+    for at in rng.choice(rows, rng.integers(1, 3), replace=False):
+        line = lines[at]
+        lines[at] = (
+            line.replace('north"', "north")
+            if '"north"' in line
+            else line.replace("north", '"north')
+        )
     return "\n".join(lines)
 
 
@@ -92,7 +96,7 @@ def test_any_way_of_writing_gives_the_clean_table_and_a_slip_no_other(tmp_path, 
         except InputError as error:
             refused += 1
             assert ", line " in str(error)
-    assert refused > 5
+    assert refused > 20
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.svm"])

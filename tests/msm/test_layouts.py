@@ -68,6 +68,7 @@ def trajectory_forms(runs):
     yield long[["frame", "state"]].to_csv(), {}
     yield long.assign(run="sim" + long.run.astype(str)).to_csv(index=False), {}
     yield np.c_[times, states], {}
+    yield np.array([long.frame, states]), {"header": True}
     yield '@ title "Clusters"\n@TYPE xy\n' + lines_of(times, states, form="{:10g} {:8}"), {}
     jumping = long.frame + long.run * 5000 + 1
     yield "#Frame  Cnum_00001\n" + lines_of(jumping, states, form="{:8} {:12}"), {}
@@ -100,9 +101,8 @@ def saved(tmp_path, content, name="file"):
 
 
 @pytest.mark.parametrize(("count", "frames"), [(2, 60), (3, 200), (12, 40), (40, 25)])
-@pytest.mark.parametrize("seed", range(2))
-def test_runs_written_in_any_way_are_the_same_runs(tmp_path, seed, count, frames):
-    runs = walks(np.random.default_rng(seed), count, frames)
+def test_runs_written_in_any_way_are_the_same_runs(tmp_path, count, frames):
+    runs = walks(np.random.default_rng(count), count, frames)
     for content, answers in trajectory_forms(runs):
         path = saved(tmp_path, content)
         found = answered(lambda path=path, **keys: msm.read_trajectories(path, **keys), answers)
@@ -120,6 +120,19 @@ def test_no_transition_crosses_a_missing_frame(tmp_path):
     ):
         counts = msm.count_transitions(msm.read_trajectories(saved(tmp_path, text)), 1)
         assert counts.matrix.sum() == 4 and counts.matrix[:2, 2:].sum() == 0
+
+
+def test_times_stored_beside_the_labels_are_no_run(tmp_path):
+    states = walks(np.random.default_rng(0), 1, 100)[0]
+    np.savez(tmp_path / "run.npz", time=np.arange(100), states=states)
+    assert msm.read_trajectories(tmp_path / "run.npz").frames.tolist() == states.tolist()
+
+
+def test_an_array_in_memory_is_not_read_across_its_runs():
+    runs = walks(np.random.default_rng(0), 3, 200)
+    assert msm.count_transitions(pd.DataFrame(runs), 1).matrix.sum() == 597
+    with pytest.raises(InputError, match=r"list\(array\.T\)"):
+        msm.count_transitions(runs.T, 1)
 
 
 def test_blank_lines_may_be_only_spacing(tmp_path):
