@@ -68,8 +68,13 @@ def as_trajectories(data: Trajectories | ArrayLike | Iterable[ArrayLike]) -> Tra
         return data
     if hasattr(data, "to_numpy"):  # Iterating over a data frame would give its column names.
         data = data.to_numpy()
-    table = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iuf"
-    if table and min(np.shape(data)) > 1 and direction_of_time(data) == "columns":
+    if (
+        isinstance(data, np.ndarray)
+        and data.ndim == 2
+        and data.dtype.kind in "iuf"
+        and min(data.shape) > 1
+        and direction_of_time(data) == "columns"
+    ):
         raise InputError(
             "in this 2-D array, labels repeat down the columns rather than along the rows. Pass "
             "list(array.T) if each column is a trajectory, or list(array) if each row is"

@@ -41,9 +41,11 @@ class Delimited(TextSource):
     def __init__(self, stream: LineStream, expected: Sequence[str], header: bool) -> None:
         super().__init__(stream.path, find_separator(stream.opening))
         self._stream = stream
-        rows = self._opening_rows()
+        rows, open_quote = self._opening_rows()
         top = find_header(stream.opening, rows, self.separator, expected) if header else Row(0, [])
         self._rows = [row for row in rows if row.line > top.line]
+        if open_quote and not self._rows:
+            raise open_quote
         widths = Counter(len(row.cells) for row in self._rows)
         width = max(widths, key=widths.__getitem__, default=0)
         names = trimmed(top.cells)
@@ -64,7 +66,8 @@ class Delimited(TextSource):
         self._header = stream.opening[top.line - 1] if header and is_word(self._names[-1]) else None
         self._first_line = self._rows[0].line if self._rows else None
 
-    def _opening_rows(self) -> list[Row]:
+    def _opening_rows(self) -> tuple[list[Row], InputError | None]:
+        """Return the first rows, and the fault at which they end, if any."""
         lines = self._stream.opening
         rows: list[Row] = []
         try:
@@ -72,12 +75,13 @@ class Delimited(TextSource):
                 records(enumerate(lines, 1), self.separator, self.path), OPENING_ROWS
             ):
                 rows.append(Row(line, split(record, self.separator)))
-        except InputError:  # The opening may end inside a quoted cell. If not, `batches` says so.
-            if len(rows) < 2:
+        except InputError as error:
+            if not rows:
                 raise
+            return rows, error  # The opening may end inside a quoted cell: `batches` will tell.
         if not rows:
             raise InputError(f"{self.path} is empty")
-        return rows
+        return rows, None
 
     def names(self) -> list[str]:
         return self._names
