@@ -126,6 +126,11 @@ class OpenIsland:
         self._stage_births = selection.stage_updates * selection.births
 
     @property
+    def fitness(self) -> NDArray[np.float64]:
+        """Each member's present score."""
+        return self._members.fitness
+
+    @property
     def update(self) -> float:
         """The scoring that opens a stage counts as half a birth, so that it shows as progress."""
         _, born, scored, _ = self._members.counters.tolist()
