@@ -7,6 +7,7 @@ Islands are timed in CPU seconds once their functions are compiled; whole comman
 """
 
 import argparse
+import array
 import csv
 import random
 import resource
@@ -27,6 +28,7 @@ from skerry.engine.problems.source import UserFile
 from skerry.engine.worlds import BUILT_IN
 from skerry.engine.worlds.members import WorldIslands
 from skerry.engine.worlds.settings import WorldEvolution
+from skerry.jobs.api import load_results
 
 SEED = 2027  # The defaults were chosen on other seeds.
 ISLANDS, GENERATIONS, POPULATION = 60, 2000, 100
@@ -116,7 +118,7 @@ def run_mabe(binary, folder, seed):
 def mabe(folder, arguments):
     runs = [run_mabe(arguments.mabe, folder, seed + 1) for seed in range(arguments.mabe_seeds)]
     theirs, births = np.mean([seconds for seconds, _ in runs]), GENERATIONS * POPULATION
-    print_header("Block catching", "CPU s an island", "µs a birth", "Speed-up", "Median champion")
+    print_header("Block catching", "Seconds an island", "µs a birth", "Speed-up", "Median champion")
 
     def row(name, seconds, champions):
         figures = f"{seconds:.3g}", f"{seconds / births * 1e6:.3g}", f"{theirs / seconds:.0f}"
@@ -126,14 +128,13 @@ def mabe(folder, arguments):
     factory = block_catch(**MABE_SETTINGS)
     seconds, outcomes = timed(lambda: [evolve(factory, i, GENERATIONS) for i in range(ISLANDS)])
     row("Skerry", seconds / ISLANDS, [outcome.champion.fitness for outcome in outcomes])
+    keys = {"world": "block_catch", "evolution": MABE_SETTINGS | {"islands": ISLANDS}}
+    seconds = command_seconds(folder, "mabe", keys)
+    champions = [champion.fitness for champion in load_results(folder / "mabe").champions]
+    row("skerry run, with start-up and checkpoints", seconds / ISLANDS, champions)
     times = [race(factory, index, theirs / 100, MABE_MEDIAN)[1] for index in range(ISLANDS)]
-    keys = {"world": "block_catch", "evolution": MABE_SETTINGS | {"islands": 20}}
-    whole = command_seconds(folder, "mabe", keys) / 20
-    print_row("skerry run (n = 20)", f"{whole:.3g}", f"{whole / births * 1e6:.3g}", f"{theirs / whole:.0f}", "")
-    print(
-        f"\n{np.isfinite(times).sum()} of {ISLANDS} islands reach {MABE_MEDIAN} in a hundredth of "
-        f"MABE's time. The median takes {np.median(times):.2f} s, or 1/{theirs / np.median(times):.0f}."
-    )
+    print(f"\n{np.isfinite(times).sum()} islands reach {MABE_MEDIAN} in 1/100 of MABE's time.")
+    print(f"The median takes {np.median(times):.2f} s, or 1/{theirs / np.median(times):.0f}.")
 
 
 def defaults(folder, arguments):
@@ -156,24 +157,42 @@ def skerry_problem(folder, text, generations):
     return lambda: evolve(factory, 0, generations).champion.fitness
 
 
-def deap_problem(folder, generations):
-    """The same three functions. Every child is mutated and scored, as Skerry's are."""
+def deap_problem(folder, generations, *, own_operators):
+    """Use DEAP's operators as its manual does, or else just the three functions of the problem."""
     from deap import algorithms, base, creator, tools
 
     names, rng = runpy.run_path(problem_file(folder, RASTRIGIN)), np.random.default_rng(SEED)
     create, mutate, fitness = (names[name] for name in ("create", "mutate", "fitness"))
     random.seed(SEED)
-    creator.create("Fitness", base.Fitness, weights=(1.0,))
-    creator.create("Individual", np.ndarray, fitness=creator.Fitness)
+    if not hasattr(creator, "Fitness"):
+        creator.create("Fitness", base.Fitness, weights=(1.0,))
+        creator.create("Genome", array.array, typecode="d", fitness=creator.Fitness)  # Its fastest.
     toolbox = base.Toolbox()
-    toolbox.register("evaluate", lambda genome: (fitness(np.asarray(genome), rng),))
-    toolbox.register("mutate", lambda genome: (mutate(genome, rng),))
+    toolbox.register("evaluate", lambda genome: (fitness(np.frombuffer(genome), rng),))
     toolbox.register("select", tools.selTournament, tournsize=4)
+    if own_operators:
+        toolbox.register("mate", tools.cxTwoPoint)
+        toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.3, indpb=1 / 30)
+    else:
+        toolbox.register("mutate", lambda genome: (mutate(genome, rng),))
+
+    def run():  # Every child is mutated and scored, as Skerry's are.
+        members = [creator.Genome(create(rng)) for _ in range(POPULATION)]
+        algorithms.eaSimple(members, toolbox, 0.5 * own_operators, 1, generations, verbose=False)
+        return max(member.fitness.values[0] for member in members)
+
+    return run
+
+
+def functions_alone(folder, generations):
+    """No engine can take less than the user's own mutate and fitness."""
+    names, rng = runpy.run_path(problem_file(folder, RASTRIGIN)), np.random.default_rng(SEED)
+    genome, mutate, fitness = names["create"](rng), names["mutate"], names["fitness"]
 
     def run():
-        members = [creator.Individual(create(rng)) for _ in range(POPULATION)]
-        algorithms.eaSimple(members, toolbox, 0, 1, generations, verbose=False)
-        return max(member.fitness.values[0] for member in members)
+        for _ in range(generations * POPULATION):
+            fitness(mutate(genome.copy(), rng), rng)
+        return np.nan
 
     return run
 
@@ -211,7 +230,9 @@ def compare(title, generations, runs):
 def plain(folder, arguments):
     runs = {
         "Skerry": skerry_problem(folder, RASTRIGIN, GENERATIONS),
-        "DEAP eaSimple": deap_problem(folder, GENERATIONS),
+        "DEAP eaSimple, its own operators": deap_problem(folder, GENERATIONS, own_operators=True),
+        "DEAP eaSimple, the same mutate": deap_problem(folder, GENERATIONS, own_operators=False),
+        "mutate and fitness alone": functions_alone(folder, GENERATIONS),
     }
     compare("Rastrigin in plain Python", GENERATIONS, runs)
 

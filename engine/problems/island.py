@@ -24,6 +24,8 @@ from .source import UserFile
 from .trials import Trials
 
 SLICE_SECONDS = 0.05
+#: For diversity. A child takes a random place, so the first members are a fair sample.
+COMPARED_MEMBERS = 16
 #: The places of `Members.counters`. Random numbers follow from them, so none has to be saved.
 KEY, BORN, SCORED, IS_NOISY = range(4)
 

@@ -16,6 +16,7 @@ from .compiled_loop import compiled_loop
 from .genomes import restored, stored
 from .island import (
     BORN,
+    COMPARED_MEMBERS,
     IS_NOISY,
     KEY,
     SCORED,
@@ -90,15 +91,10 @@ class _ProblemMembers(Members):
             self._genomes[member] = restored(genome, self._problem.dtype).copy()
 
     def census(self, update: int) -> Census:
-        """Diversity is the share of places at which members differ from their neighbours."""
-        table, lengths = self._table(0)
-        places = np.arange(table.shape[1])
-        shorter, longer = (f(lengths[1:], lengths[:-1]) for f in (np.minimum, np.maximum))
-        equal = (table[1:] == table[:-1])[places < shorter[:, None]]
-        items = longer.sum() * math.prod(table.shape[2:])
-        diversity = 1 - np.count_nonzero(equal) / items if items else 0.0
-        genomes = list(map(stored, self._genomes)) if self._problem.keeps_ancestors else None
-        return Census(update, self.fitness, lengths, float(diversity), genomes)
+        genomes, lengths = self._genomes, np.array(list(map(len, self._genomes)))
+        diversity = _diversity(genomes[:COMPARED_MEMBERS])
+        kept = list(map(stored, genomes)) if self._problem.keeps_ancestors else None
+        return Census(update, self.fitness, lengths, diversity, kept)
 
     def _breed_plain(self, until: int) -> None:
         """Every name in the loop is local: its own time should be small beside the user's."""
@@ -132,7 +128,7 @@ class _ProblemMembers(Members):
             self.counters[BORN] = born
 
     def _breed_compiled(self, loop: Callable[..., None], until: int) -> None:
-        table, lengths = self._table(spare=1)
+        table, lengths = _padded(self._genomes, 2)
         arrays = table, lengths, self.fitness, self.marks, self.counters, self._words, self._seed
         born, start = int(self.counters[BORN]), time.perf_counter()
         until = min(until, born + self._stride)
@@ -145,10 +141,19 @@ class _ProblemMembers(Members):
         if born + done < until:  # Python copes with a child that outgrew its row, or explains.
             self._breed_plain(born + done + 1)
 
-    def _table(self, spare: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """Return the genomes as padded rows, with or without `spare` room to double."""
-        lengths = np.array([len(genome) for genome in self._genomes])
-        width = lengths.max() << spare
-        table = np.zeros((len(lengths), width, *self._problem.item_shape), self._problem.dtype)
-        table[np.arange(width) < lengths[:, None]] = np.concatenate(self._genomes)
-        return table, lengths
+
+def _padded(genomes: list[NDArray[Any]], room: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Return the genomes as rows `room` times as long as the longest, and their lengths."""
+    lengths, values = np.array(list(map(len, genomes))), np.concatenate(genomes)
+    table = np.zeros((len(lengths), room * lengths.max(), *values.shape[1:]), values.dtype)
+    table[np.arange(table.shape[1]) < lengths[:, None]] = values
+    return table, lengths
+
+
+def _diversity(genomes: list[NDArray[Any]]) -> float:
+    """Return the share of places at which each genome differs from the next."""
+    table, lengths = _padded(genomes, 1)
+    shorter, longer = (pick(lengths[1:], lengths[:-1]) for pick in (np.minimum, np.maximum))
+    equal = (table[1:] == table[:-1])[np.arange(table.shape[1]) < shorter[:, None]]
+    places = int(longer.sum()) * math.prod(table.shape[2:])
+    return 1 - int(np.count_nonzero(equal)) / places if places else 0.0

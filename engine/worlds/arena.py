@@ -17,9 +17,9 @@ from ..islands.tournament import tournament
 from ..problems.births import restart
 from ..problems.island import BORN, KEY
 from .episodes import Episodes, draw_episodes
-from .gates import Gates, assemble, blank_gates, trace
+from .gates import CompiledGates, assemble, blank_gates, trace
 from .genes import layout_of
-from .play import Scratch, play
+from .play import EpisodeScratch, play
 from .settings import WorldEvolution
 from .world import MOST_STATES, World
 
@@ -28,8 +28,8 @@ class Arena(NamedTuple):
     """All that scoring a genome needs."""
 
     layout: GenomeLayout
-    gates: Gates
-    scratch: Scratch
+    gates: CompiledGates
+    scratch: EpisodeScratch
     episodes: Episodes
 
 
@@ -50,7 +50,7 @@ def make_arena(
     layout, most = checked_layout(world, evolution), evolution.max_sites // evolution.gene_sites
     gates = blank_gates(layout, most, probabilistic=evolution.is_probabilistic)
     episodes = draw_episodes(world, rng, plays) if world.is_random else _only_episodes(world)
-    return Arena(layout, gates, Scratch.of(world, gates), episodes)
+    return Arena(layout, gates, EpisodeScratch.of(world, gates), episodes)
 
 
 @functools.lru_cache(maxsize=4)
@@ -66,18 +66,33 @@ def checked(fitness: float, world: World, arena: Arena) -> float:
     return fitness
 
 
-@kernel(_nrt=False)
 def score(
     frames: NDArray[np.uint16], handles: NDArray[np.int32], arena: Arena, silent: int, key: int
 ) -> float:
     """Return the fitness of one genome, with the states `silent` held at 0."""
+    return _rescore(frames, handles, arena, silent, key, -1, 0.0)
+
+
+@kernel(_nrt=False)
+def _rescore(
+    frames: NDArray[np.uint16],
+    handles: NDArray[np.int32],
+    arena: Arena,
+    silent: int,
+    key: int,
+    changed: int,
+    inherited: float,
+) -> float:
+    """A child whose `changed` states cannot reach an action keeps its `inherited` fitness."""
     layout, gates, scratch, episodes = arena
     genes, needed = trace(frames, handles, layout, gates)
+    if not np.uint64(changed) & needed:
+        return inherited
     count = assemble(frames, layout, gates, genes, needed, np.uint64(silent))
     return play(gates, count, layout, episodes, scratch, np.uint64(key))
 
 
-class Standings(NamedTuple):
+class BreedingState(NamedTuple):
     """The arrays of `Members`, and what a birth needs beside them."""
 
     fitness: NDArray[np.float64]
@@ -90,10 +105,10 @@ class Standings(NamedTuple):
 
 @kernel(_nrt=False)
 def breed(
-    population: Population, rates: Rates, arena: Arena, standings: Standings, until: int
+    population: Population, rates: Rates, arena: Arena, standings: BreedingState, until: int
 ) -> float:
     """Give birth until free frames run short. Return 0, or the fitness that was not finite."""
-    layout, gates, scratch, episodes = arena
+    layout = arena.layout
     fitness, marks, counters, size, random, stale = standings
     while counters[BORN] < until and population.counters[FREE_FRAMES] >= rates.most_frames:
         restart(random, counters[KEY], 2 * counters[BORN])
@@ -101,19 +116,17 @@ def breed(
         loser = tournament(fitness, size, random, -1.0)
         parent, child = population.rows[winner], population.counters[SPARE_ROW]
         make_child(population, layout, rates, random, parent, child, stale)
-        changed = np.uint64(0)
+        changed = -int(arena.gates.tables.shape[1] > 1)  # Probabilistic gates always play.
         for state in range(len(stale)):
-            changed |= np.uint64(stale[state]) << np.uint64(layout.bits + state)
+            changed |= int(stale[state]) << (layout.bits + state)
             stale[state] = False
-        earned, is_probabilistic = fitness[winner], gates.tables.shape[1] > 1
-        if changed or is_probabilistic:
+        earned = fitness[winner]
+        if changed:
             handles = population.handles[child, : population.lengths[child]]
-            genes, needed = trace(population.frames, handles, layout, gates)
-            if changed & needed or is_probabilistic:  # Else it acts just as its parent does.
-                count = assemble(population.frames, layout, gates, genes, needed, np.uint64(0))
-                earned = play(gates, count, layout, episodes, scratch, draw(random))
-                if not math.isfinite(earned):
-                    return earned
+            silent, key = int(np.int64(0)), int(np.int64(draw(random)))
+            earned = _rescore(population.frames, handles, arena, silent, key, changed, earned)
+            if not math.isfinite(earned):
+                return earned
         population.counters[SPARE_ROW] = population.rows[loser]
         population.rows[loser], fitness[loser], marks[loser] = child, earned, marks[winner] + 1
         counters[BORN] += 1

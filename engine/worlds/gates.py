@@ -13,7 +13,7 @@ from .genes import CERTAIN, CHANCE_BITS, NEVER, SITES_PER_LEVEL
 from .vectors import bit_plane
 
 
-class Gates(NamedTuple):
+class CompiledGates(NamedTuple):
     """A network as `play` runs it: words of states, rotated so that the right bit is picked.
 
     A column is one output of a gate. Its table has one plane if it is deterministic, and else a
@@ -32,11 +32,11 @@ class Gates(NamedTuple):
     states: NDArray[np.uint8]  # [gates, inputs + outputs]
 
 
-def blank_gates(layout: GenomeLayout, most: int, *, probabilistic: bool) -> Gates:
+def blank_gates(layout: GenomeLayout, most: int, *, probabilistic: bool) -> CompiledGates:
     """Make room for so many gates, in the narrowest words that will do."""
     word = np.uint32 if layout.addresses <= 32 and layout.gate_inputs <= 5 else np.uint64
     inputs, columns = (most, layout.gate_inputs), most * layout.gate_outputs
-    return Gates(
+    return CompiledGates(
         np.zeros(inputs, word),
         np.zeros(inputs, word),
         np.zeros((columns, CHANCE_BITS + 1 if probabilistic else 1), word),
@@ -62,7 +62,10 @@ def _bits(count: int) -> np.uint64:
 
 @kernel(**INNER)
 def trace(
-    frames: NDArray[np.uint16], handles: NDArray[np.int32], layout: GenomeLayout, gates: Gates
+    frames: NDArray[np.uint16],
+    handles: NDArray[np.int32],
+    layout: GenomeLayout,
+    gates: CompiledGates,
 ) -> tuple[int, np.uint64]:
     """Read the addresses. Return the number of genes, and the states that reach an action."""
     count = 0
@@ -93,7 +96,7 @@ def trace(
 def assemble(
     frames: NDArray[np.uint16],
     layout: GenomeLayout,
-    gates: Gates,
+    gates: CompiledGates,
     genes: int,
     needed: np.uint64,
     silent: np.uint64,

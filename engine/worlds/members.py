@@ -16,6 +16,7 @@ from ..islands.mutation import Rates
 from ..islands.population import FLAG_BITS, FREE_FRAMES, GENE, extract, make_room, populate
 from ..problems.island import (
     BORN,
+    COMPARED_MEMBERS,
     IS_NOISY,
     KEY,
     SCORED,
@@ -26,13 +27,12 @@ from ..problems.island import (
     OpenIslandState,
 )
 from ..problems.trials import Trials
-from .arena import Arena, Standings, breed, checked, checked_layout, make_arena, score
+from .arena import Arena, BreedingState, breed, checked, checked_layout, make_arena, score
 from .knockouts import knockout_trials
 from .settings import WorldEvolution
 from .world import World, load_world
 
 _FREE_FRAMES = 1 << 14
-COMPARED_MEMBERS = 16
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class _WorldMembers(Members):
             genomes = Genomes.random(evolution, evolution.gates, stream(self._key, "founders"))
         self._population = populate(genomes, self._layout, self._rates.most_frames)
         stale = np.zeros(self._layout.addresses - world.sensors, bool)
-        self._standings = Standings(
+        self._standings = BreedingState(
             self.fitness, marks, self.counters, evolution.tournament, np.zeros(1, np.uint64), stale
         )
         self._arenas: dict[int, Arena] = {}
@@ -146,10 +146,7 @@ def _list_genes(
 
 @kernel(_nrt=False)
 def _diversity(genes: NDArray[np.uint16], ends: NDArray[np.int64]) -> float:
-    """Return the share of a gene's sites that differ from the likest gene of the next member.
-
-    Members take random places, so neighbours are random pairs.
-    """
+    """Return the share of a gene's sites that differ from the likest gene of the member before."""
     differing, sites = 0, genes.shape[1]
     for member in range(1, len(ends)):
         for gene in range(ends[member - 1], ends[member]):

@@ -11,13 +11,13 @@ from ...common.compiled import kernel
 from ..islands.genomes import GenomeLayout
 from ..islands.random_numbers import INNER, draw
 from .episodes import Episodes
-from .gates import Gates
+from .gates import CompiledGates
 from .genes import CHANCE_BITS
 from .vectors import VECTOR_BYTES, call_address, fire, load, pick, store, zeros_like
 from .world import World
 
 
-class Scratch(NamedTuple):
+class EpisodeScratch(NamedTuple):
     """What changes during the episodes."""
 
     words: NDArray[Any]  # [episodes, padded to whole vectors]: each network's states
@@ -30,7 +30,7 @@ class Scratch(NamedTuple):
     noise: NDArray[np.uint64]  # [1]
 
     @classmethod
-    def of(cls, world: World, gates: Gates) -> "Scratch":
+    def of(cls, world: World, gates: CompiledGates) -> "EpisodeScratch":
         count, word = world.episodes, gates.turns.dtype
         return cls(
             aligned_zeros((count + -count % (VECTOR_BYTES // word.itemsize),), word.type),
@@ -44,13 +44,13 @@ class Scratch(NamedTuple):
         )
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True)
+@kernel(**INNER)
 def play(
-    gates: Gates,
+    gates: CompiledGates,
     count: int,
     layout: GenomeLayout,
     episodes: Episodes,
-    scratch: Scratch,
+    scratch: EpisodeScratch,
     key: np.uint64,
 ) -> float:
     """Return the mean total reward with the first `count` gates, or NaN if the world failed.
@@ -98,7 +98,7 @@ def play(
 
 
 @kernel(**INNER)
-def _update(gates: Gates, count: int, scratch: Scratch, key: np.uint64) -> None:
+def _update(gates: CompiledGates, count: int, scratch: EpisodeScratch, key: np.uint64) -> None:
     """Replace each episode's states by what the gates write."""
     words, planes = scratch.words, gates.tables.shape[1]
     for first in range(0, len(words), VECTOR_BYTES // words.itemsize):

@@ -13,6 +13,7 @@ from ...engine.driver.history import by_island
 from ...engine.problems.comparison import estimate, holm_adjusted, paired_difference
 from ...engine.problems.trials import standard_error
 from ..contract import Table
+from ..report.cells import stacked
 from .results import Champion, EvolveResults
 
 IslandColumns = dict[str, NDArray[Any]]
@@ -22,8 +23,8 @@ def tables(results: EvolveResults) -> dict[str, Table]:
     made = {
         "champions": champions(results),
         "treatments": treatments(results),
-        "statistics": _joined(statistics(results)),
-        "descent": _joined(descent(results)),
+        "statistics": stacked(statistics(results)),
+        "descent": stacked(descent(results)),
     }
     if len(results.treatments) > 1:
         made["differences"] = differences(results)
@@ -136,10 +137,3 @@ def _columns(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
         for name, value in row.items():
             columns.setdefault(name, []).append(value)
     return columns
-
-
-def _joined(parts: Mapping[str, IslandColumns]) -> Table:
-    names = [name for name, part in parts.items() for _ in part["island"]]
-    headings = next(iter(parts.values()))
-    joined = {key: np.concatenate([part[key] for part in parts.values()]) for key in headings}
-    return {"treatment": names, **joined}
