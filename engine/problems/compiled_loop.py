@@ -80,4 +80,13 @@ def _breeder(problem: Problem, name: str, *genomes: Any) -> Any:
         return function
     if result.ndim != genomes[0].ndim or not problem.accepts(as_dtype(result.dtype)):
         raise TypeError(f"{name} does not return a genome")
-    return numba.njit(lambda *arguments: function(*arguments).copy().astype(dtype))
+    is_whole = dtype.kind in "iu"
+
+    def converted(*arguments: Any) -> Any:
+        child = function(*arguments).copy()
+        genome = child.astype(dtype)
+        if is_whole and (genome != child).any():
+            raise OverflowError
+        return genome
+
+    return numba.njit(converted)

@@ -1,8 +1,8 @@
 """A user's functions, with the helpers that they call, all compiled or all plain."""
 
 import re
-from types import CodeType, FunctionType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -13,35 +13,51 @@ from .source import Function, UserFile
 
 
 def compiled(file: UserFile, function: Function) -> Function:
-    """Return `function` compiled afresh, so that it checks its indices and releases the GIL.
-
-    The user's own ``cache=True`` is dropped: that cache would keep another run's parameters.
-    """
-    return _copy(file, function, {}, jit=True)
+    """Return `function` compiled afresh, so that it checks its indices and releases the GIL."""
+    return cast(Function, _copy(file, function, {}, jit=True))
 
 
 def interpreted(file: UserFile, function: Function) -> Function:
     """Return `function` as plain Python, whose errors have line numbers."""
-    return _copy(file, function, {}, jit=False)
+    return cast(Function, _copy(file, function, {}, jit=False))
 
 
-def _copy(file: UserFile, function: Any, copies: dict[int, Function], *, jit: bool) -> Function:
+def draws_globally(file: UserFile, function: Function) -> Function | None:
+    """Return `function` or a helper of it that mentions a module named random, if any does."""
+    copies: dict[int, Any] = {}
+    _copy(file, function, copies, jit=False)
+    functions = (copy for copy in copies.values() if isinstance(copy, FunctionType))
+    return next((copy for copy in functions if "random" in _names_in(copy.__code__)), None)
+
+
+def _copy(file: UserFile, function: Any, copies: dict[int, Any], *, jit: bool) -> Any:
     plain = getattr(function, "py_func", function)
     if not isinstance(plain, FunctionType):
-        return function  # type: ignore[no-any-return]
+        return function
     if id(function) not in copies:
         names = dict(plain.__globals__)
         copy = FunctionType(plain.__code__, names, None, plain.__defaults__, plain.__closure__)
         options = getattr(function, "targetoptions", {}) | {"nogil": True, "boundscheck": True}
         copies[id(function)] = numba.jit(**options | {"nopython": True})(copy) if jit else copy
-        for name in names.keys() & _names_in(plain.__code__):
-            value = names[name]
-            if is_jitted(value) or isinstance(value, FunctionType):
-                if file.owns(value.__code__.co_filename):
-                    names[name] = _copy(file, value, copies, jit=jit)
-            elif jit and isinstance(value, list):  # numba reads no global lists.
-                names[name] = _frozen(value)
+        _copy_used(file, names, _names_in(plain.__code__), copies, jit=jit)
     return copies[id(function)]
+
+
+def _copy_used(
+    file: UserFile, names: dict[str, Any], used: set[str], copies: dict[int, Any], *, jit: bool
+) -> None:
+    """Replace those of `names` that a function uses, in the user's own modules too."""
+    for name in names.keys() & used:
+        value = names[name]
+        if is_jitted(value) or isinstance(value, FunctionType):
+            if file.owns(value.__code__.co_filename):
+                names[name] = _copy(file, value, copies, jit=jit)
+        elif isinstance(value, ModuleType) and file.owns(getattr(value, "__file__", None) or ""):
+            names[name] = ModuleType(value.__name__)
+            vars(names[name]).update(vars(value))
+            _copy_used(file, vars(names[name]), used - {name}, copies, jit=jit)
+        elif jit and isinstance(value, list):  # numba reads no global lists.
+            names[name] = _frozen(value)
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -74,7 +74,11 @@ class Problem:
                 f"{name} returned {described(value)}: it must return a genome, which in this "
                 f"problem is an array of {self.dtype} with shape {shape}",
             )
-        return np.array(value, self.dtype, order="C")
+        genome = np.array(value, self.dtype, order="C")
+        if self.dtype.kind in "iu" and value.dtype != self.dtype and (genome != value).any():
+            problem = f"{name} returned numbers that do not fit in the genome's {self.dtype}"
+            raise self.file.fault(self.functions[name], problem)
+        return genome
 
     def score(self, value: Any) -> float:
         return checked_fitness(self.file, self.functions["fitness"], value)

@@ -106,6 +106,10 @@ class UserFile:
 
     def _with_parameters(self) -> ast.Module:
         tree = self._tree()
+        for node in ast.walk(tree):  # numba's cache would keep another run's parameters.
+            for call in getattr(node, "decorator_list", ()):
+                if isinstance(call, ast.Call):
+                    call.keywords = [keyword for keyword in call.keywords if keyword.arg != "cache"]
         first = dict(reversed(list(_assignments(tree))))
         for key in self.parameters:
             name = next((name for name in (key, key.upper(), key.lower()) if name in first), None)

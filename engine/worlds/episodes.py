@@ -41,7 +41,7 @@ def draw_episodes(world: World, rng: np.random.Generator, plays: float) -> Episo
     worthwhile = min(plays * world.episodes * world.steps / _MOVE_COST, _MOST_MOVES)
     if world.sensors <= 32 and (table := _list_moves(world, states, worthwhile)):
         return Episodes(world.steps, sensed, raw, 0, *table)
-    none = (np.zeros(0, kind) for kind in (np.uint32, np.uint64, np.float64, np.bool_))
+    none: list[Any] = [np.zeros(0, kind) for kind in (np.uint32, np.uint64, float, bool)]
     return Episodes(world.steps, sensed, raw, world.stepper.address, *none)
 
 

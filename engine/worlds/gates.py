@@ -51,7 +51,7 @@ def blank_gates(layout: GenomeLayout, most: int, *, probabilistic: bool) -> Comp
 
 
 @kernel(**INNER)
-def _bit(place: int) -> np.uint64:
+def _bit(place: int | np.uint32) -> np.uint64:
     return np.uint64(1) << np.uint64(place)
 
 

@@ -19,11 +19,11 @@ class WorldEvolution(Selection):
         "deterministic",
         description="A probabilistic gate's table holds the chance that each output is 1.",
     )
-    gates: int = Field(6, ge=1, description="Gates in a starting genome.")
+    gates: int = Field(12, ge=1, description="Gates in a starting genome.")
     gate_inputs: int = Field(4, ge=1, le=6, description="Inputs of a gate.")
     gate_outputs: int = Field(4, ge=1, le=8, description="Outputs of a gate.")
     site_rate: float = Field(
-        0.005, ge=0, lt=1, description="The chance that a child redraws a given site."
+        0.01, ge=0, lt=1, description="The chance that a child redraws a given site."
     )
     duplication_rate: float = Field(
         0.05, ge=0, le=1, description="The chance that a child duplicates a gene."

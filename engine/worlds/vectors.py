@@ -3,6 +3,7 @@
 A vector is 128 bytes of 32-bit or 64-bit words. As a plain LLVM vector it suits any processor.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +14,7 @@ from ...common.intrinsics import broadcast, call, operation, pointer
 from .genes import CHANCE_BITS
 
 VECTOR_BYTES = 128
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -44,7 +46,7 @@ def _spread(builder: Any, value: Any, vector: Any) -> Any:
     return broadcast(builder, resize(value, vector.element), vector.count)
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, words: Any, first: Any) -> Any:
     """Return the vector of `words` that starts at `first`."""
 
@@ -54,7 +56,7 @@ def load(typing: Any, words: Any, first: Any) -> Any:
     return _VectorType(words.dtype.bitwidth)(words, types.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, words: Any, first: Any, vector: Any) -> Any:
     """Write the vector of `words` that starts at `first`."""
 
@@ -64,12 +66,12 @@ def store(typing: Any, words: Any, first: Any, vector: Any) -> Any:
     return types.void(words, types.int64, vector), emit
 
 
-@intrinsic
+@_intrinsic
 def zeros_like(typing: Any, vector: Any) -> Any:
     return vector(vector), lambda *_: ir.Constant(_llvm_type(vector.bits), None)
 
 
-@intrinsic
+@_intrinsic
 def pick(typing: Any, into: Any, source: Any, turn: Any, mask: Any) -> Any:
     """Return `into`, ORed with the bits `mask` of `source` rotated right by `turn`."""
 
@@ -82,7 +84,7 @@ def pick(typing: Any, into: Any, source: Any, turn: Any, mask: Any) -> Any:
     return into(into, source, turn, mask), emit
 
 
-@intrinsic
+@_intrinsic
 def fire(typing: Any, into: Any, chances: Any, counter: Any, mask: Any) -> Any:
     """Return `into`, ORed with `mask` in each word with its chance.
 

@@ -3,7 +3,9 @@
 import ctypes
 import functools
 import math
+import time
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NoReturn
 
 import numba
@@ -11,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ..problems.compiling import compiled, compiled_fault, interpreted
+from ..problems.compiling import compiled, compiled_fault, draws_globally, interpreted
 from ..problems.source import UserFile, described, is_number
 
 MOST_STATES = 64  # A network's states are the bits of one word.
 _LIMITS = {"SENSORS": (0, 62), "ACTIONS": (1, 62), "EPISODES": (1, 10**6), "STEPS": (1, 10**7)}
 _MOST_STEPS = 10**7
 _MOST_BYTES = 1 << 28
-_PROBED_EPISODES, _PROBED_STEPS = 4, 200
+_PROBED_EPISODES, _PROBED_STEPS, _PROBING_SECONDS = 4, 50, 0.5
+_DRAW_IN_START = "draw all chance in start, and keep it in the state"
 _STEPPER = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)
 
 
@@ -35,6 +38,11 @@ class World:
         self._sense = interpreted(file, file.function(names, "sense", "state"))
         self._act = interpreted(file, file.function(names, "act", "state", "actions", "step"))
         self._names = names
+        for value in names.values():  # Compiled code would not see a change to them.
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+        if culprit := draws_globally(file, self._sense) or draws_globally(file, self._act):
+            raise file.fault(culprit, f"{culprit.__name__} draws random numbers: {_DRAW_IN_START}")
 
         rng = np.random.default_rng(0)
         states = self.start(rng)
@@ -73,7 +81,9 @@ class World:
         """Raise the error that compiled code met, by taking its `actions` again in Python."""
         for state, taken in zip(states.copy(), actions.T, strict=True):
             self._replay(state, taken.tolist(), step)
-        raise self.file.fault(self._act, "act or sense fails once compiled, but not in Python")
+        raise self.file.fault(
+            self._act, "the rewards overflow, or act or sense fails once compiled"
+        )
 
     @functools.cached_property
     def stepper(self) -> Any:
@@ -139,7 +149,8 @@ class World:
 
     def _probe(self, states: NDArray[Any], rng: np.random.Generator) -> None:
         """Play a little in Python, which explains most mistakes better than the compiler does."""
-        for state in states:
+        deadline = time.monotonic() + _PROBING_SECONDS
+        for state in takewhile(lambda _: time.monotonic() < deadline, states):
             actions = rng.integers(1 << self.actions, size=min(self.steps, _PROBED_STEPS)).tolist()
             first, second = (self._replay(state.copy(), [0, *actions], -1) for _ in range(2))
             for (function, one), (_, other) in zip(first, second, strict=True):
@@ -147,7 +158,7 @@ class World:
                     raise self.file.fault(
                         function,
                         f"{function.__name__} gives different results for the same state: "
-                        "draw all chance in start, and keep it in the state",
+                        + _DRAW_IN_START,
                     )
 
     def _replay(

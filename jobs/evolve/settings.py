@@ -58,7 +58,8 @@ class EvolveSettings(Settings):
         description="Other files that your file imports or reads. A resume refuses if one changed.",
     )
     evolution: OpenEvolution = Field(
-        default_factory=OpenEvolution,
+        default_factory=dict,
+        validate_default=True,
         description="The islands. The keys from hidden to max_sites are for worlds only.",
     )
     sweep: dict[str, list[JsonValue]] = Field(

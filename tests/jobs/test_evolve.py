@@ -75,7 +75,7 @@ def test_a_sweep_of_a_world(tmp_path):
     bits = np.random.default_rng(0).integers(2, size=50).tolist()
     network = MarkovNetwork.from_json((tmp_path / champions[fresh.argmax()]["file"]).read_text())
     assert results.best.network.run(bits)[1:] == network.run(bits)[1:] == bits[:-1]
-    assert results.best.ancestor(0).tables.shape == (6, 16, 4)
+    assert results.best.ancestor(0).tables.shape == (12, 16, 4)
     assert (tmp_path / "figures" / "network.svg").exists()
 
 

@@ -175,6 +175,18 @@ def test_parameters_reach_what_the_file_derives_from_them(tmp_path):
         UserFile(tmp_path / "mine.py", text, {"widht": 3}).execute()
 
 
+def test_numbas_cache_never_keeps_an_old_parameter(tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text("import numba\nK = 0\n@numba.njit(cache=True)\ndef k():\n    return K\n")
+    assert [UserFile.read(path, {"k": k}).execute()["k"]() for k in (1, 2)] == [1, 2]
+
+
+def test_whole_numbers_do_not_wrap_around(tmp_path):
+    text = DIARY.replace("rng.random(1)", "np.zeros(1, np.uint8)").replace("rng.random()", "256")
+    with pytest.raises(InputError, match="line 4: mutate returned numbers that do not fit"):
+        advanced(islands(tmp_path, text).island(0, None), 1)
+
+
 def test_the_kernel_sets_the_whole_state_of_numpys_generator():
     rng, seed = seedable_generator()
     rng.integers(5, dtype=np.uint32)  # Leaves half a word.

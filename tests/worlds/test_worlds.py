@@ -183,7 +183,9 @@ def act(state, actions, step):
     [
         ("return 1.0", "pass", "line 8: act returned None at step 0"),
         ("return 1.0", "return np.zeros(2)", r"line 8: act returned an array .* shape \(2,\)"),
-        ("return 1.0", "return np.random.rand()", "line 8: act gives different results"),
+        ("return 1.0", "return np.random.rand() < 1e-9", "line 8: act draws random numbers"),
+        ("return 1.0", "return __import__('time').time_ns()", "line 8: act gives different"),
+        ("state[0] = episode", "STATE[0] = episode", "line 5: start raised .* read-only"),
         ("state[0] & 1", "state[0]", "line 6: sense returned 2: with SENSORS = 1"),
         ("= episode", "= np.random.randint(99)", "line 4: start must draw all its chance from rng"),
         ("state[0] = episode", "return np.ones(2)", "line 4: start must fill in"),

@@ -14,25 +14,25 @@ SENSORS, ACTIONS, EPISODES, STEPS = 4, 2, 4 * WIDTH, 21
 STATE = np.zeros(3, np.int64)  # The block's place as seen from the paddle, its drift and its width.
 
 
-def start(state, episode, rng):
+def start(state: np.ndarray, episode: int, rng: np.random.Generator) -> None:
     """Try each kind of block, drifting each way, from every place."""
     state[0] = episode % WIDTH
     state[1] = 1 if episode // WIDTH % 2 else -1
     state[2] = CATCH if episode < 2 * WIDTH else AVOID
 
 
-def covers(state, cell):
+def covers(state: np.ndarray, cell: int) -> int:
     """Return 1 if the block is above this cell of the paddle."""
     return int((cell - state[0]) % WIDTH < state[2])
 
 
-def sense(state):
+def sense(state: np.ndarray) -> int:
     left = covers(state, 0) | covers(state, 1) << 1
     right = covers(state, PADDLE - 2) | covers(state, PADDLE - 1) << 1
     return left | right << 2
 
 
-def act(state, actions, step):
+def act(state: np.ndarray, actions: int, step: int) -> float:
     """Action 1 moves the paddle left and 2 moves it right. The right ending earns 1."""
     move = (actions >> 1) - (actions & 1)
     state[0] = (state[0] + state[1] - move) % WIDTH

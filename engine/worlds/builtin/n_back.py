@@ -14,16 +14,16 @@ SENSORS, ACTIONS, EPISODES, STEPS = 1, len(DELAYS), 32, WAIT + ANSWERS
 STATE = np.zeros(1 + STEPS, np.int64)  # The step, and then the bits.
 
 
-def start(state, episode, rng):
+def start(state: np.ndarray, episode: int, rng: np.random.Generator) -> None:
     state[0] = 0
     state[1:] = rng.integers(0, 2, STEPS)
 
 
-def sense(state):
-    return state[1 + state[0]]
+def sense(state: np.ndarray) -> int:
+    return int(state[1 + state[0]])
 
 
-def act(state, actions, step):
+def act(state: np.ndarray, actions: int, step: int) -> float:
     state[0] = step + 1
     right = 0
     if step >= WAIT:
