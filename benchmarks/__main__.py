@@ -14,6 +14,7 @@ BENCHMARKS = {
     "scaling": ["DATA"],
     "stopping": ["DATA"],
     "circuits": ["DATA", "island", "migration"],
+    "evolve": [],
     "contact_speed": ["DATA"],
     "contact_accuracy": ["DATA"],
     "classify_speed": [],
@@ -26,7 +27,10 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(prog="python benchmarks", description=__doc__)
 parser.add_argument("data", help="the folder that holds msm/ and proteins/")
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
+parser.add_argument("--mabe", help="MABE's binary, for the evolve benchmark")
 arguments = parser.parse_args()
+if arguments.mabe:
+    BENCHMARKS["evolve"] += ["--mabe", arguments.mabe]
 if unknown := set(arguments.names) - set(BENCHMARKS):
     parser.error(f"there is no benchmark {unknown.pop()}")
 

@@ -25,10 +25,9 @@ def as_python(language, code):
     """A page becomes one program, so that its Python examples build on each other."""
     if language == "sh":
         return f"__import__('subprocess').run(['bash', '-ec', {code!r}], check=True)"
-    if language == "yaml":
-        named = re.match(r"# ([\w.-]+\.yaml)\b", code)
-        return f"__import__('pathlib').Path({named[1]!r}).write_text({code!r})" if named else ""
-    return code
+    if named := re.match(r"# ([\w.-]+\.(yaml|py))\b", code):
+        return f"__import__('pathlib').Path({named[1]!r}).write_text({code!r})"
+    return code if language == "python" else ""
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.stem)
