@@ -140,10 +140,18 @@ class RuleFit(_EachClass):
         return expit(model._predict_continuous_output(values))
 
 
+class UsualRuleFit(RuleFit):
+    """RuleFit with its default limit of 30 terms, and the least penalty that keeps within it."""
+
+    def one(self, values, labels):
+        return self.library.RuleFitClassifier(cv=False, random_state=0).fit(values, labels)
+
+
 PEERS = {
     "LightGBM": StoppedLightGBM,
     "CatBoost": CatBoost,
     "EBM": ebm,
     "RuleFit": RuleFit,
+    "RuleFit, 30 terms": UsualRuleFit,
     **{f"FIGS {splits}": lambda splits=splits: FIGS(splits) for splits in (5, 10, CONDITIONS)},
 }

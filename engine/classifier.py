@@ -17,6 +17,7 @@ from ..common.errors import InputError
 from .boosting import Boosting
 from .boosting.blocks import deal
 from .boosting.influence import influence
+from .boosting.settings import MOST_RULES
 from .boosting.training import train
 from .categories import Vocabulary, encode_levels
 from .circuits import Committee
@@ -25,7 +26,9 @@ from .circuits.usage import feature_usage
 from .driver import InMemory
 from .frames import categorical_columns, check_numbers, column_text, counting_columns, with_columns
 from .islands import Evolution
+from .rules import ShortModel, shorten
 from .table_checks import are_measurements
+from .weights import row_weights
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,13 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     preset : None or "paper"
         "paper" is the method of Chapman et al. 2017. Its probabilities are shares of the votes.
+    max_rules : int, optional
+        Makes a short model: an intercept and at most so many rules, or so many for each class if
+        there are more than two. Left out, the model is the full committee.
+    class_weight : dict or "balanced", optional
+        How much each class counts. The probabilities are those of a population with such weights.
+    trends : bool
+        On a small table, mixes the gates with a steady trend in each feature.
     islands, population, updates : int, optional
         As in a job file's ``evolution`` block. The defaults depend on `preset`.
     evolution : dict, optional
@@ -61,6 +71,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     committee_ : Committee
+        The model that predicts.
+    short_model_ : ShortModel or None
+        With `max_rules`, the same model with each rule's coverage and recurrence.
     feature_importances_ : ndarray of shape (n_features,)
         Shares of the features' influence on the log-odds or, with the preset, of their usage.
     classes_, n_features_in_, feature_names_in_
@@ -71,6 +84,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         *,
         preset: str | None = None,
+        max_rules: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        trends: bool = True,
         islands: int | None = None,
         population: int | None = None,
         updates: int | None = None,
@@ -80,6 +96,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
     ) -> None:
         self.preset = preset
+        self.max_rules = max_rules
+        self.class_weight = class_weight
+        self.trends = trends
         self.islands = islands
         self.population = population
         self.updates = updates
@@ -93,7 +112,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Evolve the committee.
 
         Parameters
@@ -105,6 +124,8 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The classes. Numbers that look like measurements are refused, but never text.
         groups : array-like of shape (rows,), optional
             Rows that share a group, such as a patient, are held out together.
+        sample_weight : array-like of shape (rows,), optional
+            How much each row counts beside the others. Rows of weight 0 are left out.
 
         Returns
         -------
@@ -132,6 +153,10 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "measurement, cut it into a few classes; if these are classes, pass y.astype(str)"
             )
 
+        if self.preset and (sample_weight is not None or self.class_weight is not None):
+            raise InputError("weights need the default learner: leave out the preset")
+        weights = row_weights(labels, classes, sample_weight, self._class_weights())
+
         unnamed = [f"x{i}" for i in range(values.shape[1])]
         features = list(getattr(self, "feature_names_in_", unnamed))
         if counting := counting_columns(values, features, coded):
@@ -142,6 +167,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(1 << 31)
         seed = int(seed)
+        self.short_model_: ShortModel | None = None
         if isinstance(settings, Evolution):
             from .islands.evolve import evolve_committee
 
@@ -151,17 +177,25 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             examples = self.committee_.encoding.encode(values[: settings.examples])
             importances = feature_usage(self.committee_, examples).effective.astype(float)
         else:
+            if groups is not None and np.shape(groups) != labels.shape:
+                raise InputError("groups needs one entry for each row")
+            kept = slice(None) if weights.all() else weights > 0
+            values, labels, weights = values[kept], labels[kept], weights[kept]
             dealt, shard_rows = deal(labels, seed)
             if groups is not None:
-                dealt = np.unique(groups, return_inverse=True)[1]
-                if dealt.shape != labels.shape:
-                    raise InputError("groups needs one entry for each row")
-            whole = Examples(values, labels, np.ones(len(labels), np.float32), dealt)
+                dealt = np.unique(np.asarray(groups)[kept], return_inverse=True)[1]
+            whole = Examples(values, labels, weights, dealt)
             shards = [_Shard(whole, rows) for rows in shard_rows]
             jobs = self.n_jobs or 1
             stages = InMemory(jobs if jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + jobs))
-            boosted = train(stages, shards, Schema(features, classes, categories), settings, seed)
-            self.committee_ = boosted.committee
+            schema = Schema(features, classes, categories)
+            committee = train(stages, shards, schema, settings, seed, trends=self.trends).committee
+            if self.max_rules:
+                (self.short_model_,) = shorten(
+                    stages, shards, committee, [int(self.max_rules)], seed
+                )
+                committee = self.short_model_.committee
+            self.committee_ = committee
             importances = influence(self.committee_, values, seed)
         self.feature_importances_ = importances / (importances.sum() or 1)
         return self
@@ -198,6 +232,12 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def _class_weights(self) -> Mapping[str, float] | str | None:
+        if not isinstance(self.class_weight, Mapping):
+            return self.class_weight
+        names = {label: str(label) for label in self.classes_}
+        return {names.get(label, str(label)): one for label, one in self.class_weight.items()}
+
     def _values(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self, "committee_")
         if np.shape(X)[1:] == (self.n_features_in_,) if self._levels else hasattr(X, "iloc"):
@@ -208,6 +248,10 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _settings(self) -> Boosting | Evolution:
         if self.preset not in (None, "paper"):
             raise InputError(f"preset must be None or 'paper', not {self.preset!r}")
+        if self.max_rules is not None and self.max_rules not in range(1, MOST_RULES + 1):
+            raise InputError(f"max_rules must be a whole number from 1 to {MOST_RULES}")
+        if self.max_rules and self.preset:
+            raise InputError("max_rules needs the default learner: leave out the preset")
         sizes = {"islands": self.islands, "population": self.population, "updates": self.updates}
         keys = {**(self.evolution or {}), **{k: v for k, v in sizes.items() if v is not None}}
         try:

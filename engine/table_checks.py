@@ -121,9 +121,9 @@ def leaked_rows(
     training row repeats another.
     """
     seen, first, times = np.unique(
-        _digests(training, training_labels), return_index=True, return_counts=True
+        row_digests(training, training_labels), return_index=True, return_counts=True
     )
-    digests = _digests(test, test_labels)
+    digests = row_digests(test, test_labels)
     repeats: NDArray[np.bool_] = seen.take(seen.searchsorted(digests), mode="clip") == digests
     chance = times[times > 1].sum() / len(training)
     if repeats.any() and chance and _too_fine_to_repeat(training[first[:SAMPLE_ROWS]], len(seen)):
@@ -139,7 +139,8 @@ def _too_fine_to_repeat(sample: NDArray[np.float32], rows: int) -> bool:
     return bool(max(map(len, counts)) > 50 and rows * coincidence < 1e-3)
 
 
-def _digests(values: NDArray[np.float32], labels: NDArray[np.integer]) -> NDArray[np.uint64]:
+def row_digests(values: NDArray[np.float32], labels: NDArray[np.integer]) -> NDArray[np.uint64]:
+    """Return a number for each row, which its copies share."""
     factors = np.random.default_rng(0).integers(1 << 63, size=values.shape[1], dtype=np.uint64)
     parts = np.array_split(values, 1 + values.size // _HASHED_CELLS)
     sums = [(part + np.float32(0)).view(np.uint32) @ (2 * factors + 1) for part in parts]

@@ -33,6 +33,7 @@ _PREDICT_FLAGS = {
     "treatment": "--treatment",
     "method": "--method",
     "id_column": "--id",
+    "explain": "--explain",
     "overrides": "--set",
 }
 
@@ -97,6 +98,7 @@ class Request:
     treatment: str | None = None
     method: str | None = None  # the lumping to apply
     id_column: str | None = None  # a table's column to copy to the predictions
+    explain: bool = False  # add the parts of each row's log-odds
     overrides: Mapping[str, Any] = field(default_factory=dict)  # how to read the inputs
     force: bool = False  # replace files that are not Skerry's own predictions
 

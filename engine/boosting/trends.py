@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..circuits import Encoding, Networks
-from ..circuits.bits import unpack
+from ..circuits.bits import Bits
+from ..circuits.weighted import add_scores
 from .blocks import FOLDS, RowBlock, TrainingPlan
 from .island import modelled_classes
 from .wiring import ARITY
 
-MOST_ROWS = 20_000
+MOST_ROWS = 5_000
 MOST_WORK = 2e8  # rows x terms x terms x modelled classes
 _PENALTIES = 100, 30, 10, 3, 1, 0.3
 _LEVEL_SCALE = 1.5  # A category's level counts as so many standard deviations.
@@ -52,9 +53,11 @@ def fit_trends(block: RowBlock, plan: TrainingPlan) -> Trends | None:
     rises = np.zeros((len(staircases), len(bits)), np.float32)  # Each term is a sum of bits.
     owners = np.repeat(np.arange(len(rises)), [len(one) for one, _ in staircases])
     rises[owners, np.arange(len(bits))] = np.concatenate([steps for _, steps in staircases])
-    flags = unpack(block.bits[bits], len(block.folds)).take(rows, axis=1).astype(np.float32)
-    _fill_in_missing(rises, flags, plan.encoding.take(bits))
-    terms = (rises @ flags).astype(float)
+    _fill_in_missing(rises, block.bits[bits], len(rows), plan.encoding.take(bits))
+    term, place = rises.nonzero()
+    sums = np.zeros((len(rises), len(block.folds)), np.float32)
+    add_scores(_copying(bits[place], term, 1), rises[term, place], block.bits, sums)
+    terms = sums.take(rows, axis=1).astype(float)
     means, spreads = terms.mean(axis=1), terms.std(axis=1) + 1e-9
     spreads[owners[np.isfinite(plan.encoding.edges[bits, 1])]] = 1 / _LEVEL_SCALE
     design = np.vstack([(terms - means[:, None]) / spreads[:, None], np.ones(len(rows))])
@@ -66,13 +69,7 @@ def fit_trends(block: RowBlock, plan: TrainingPlan) -> Trends | None:
         weights.append(fitted[:-1] / spreads @ rises)
         bias[target] += fitted[-1] - fitted[:-1] / spreads @ means
         held_out[target, rows] += scores
-    networks = Networks(
-        np.tile(bits[:, None].astype(np.int32), (len(targets), ARITY)),
-        np.full(len(targets) * len(bits), _FIRST_INPUT, np.uint64),
-        np.repeat(2 * np.array(targets, np.int32), len(bits)),
-        len(bits) * np.arange(len(targets) + 1),
-        np.ones(len(targets), np.int32),
-    )
+    networks = _copying(np.tile(bits, len(targets)), np.repeat(targets, len(bits)), len(targets))
     return Trends(networks, np.concatenate(weights).astype(np.float32), bias, held_out)
 
 
@@ -104,14 +101,23 @@ def _staircases(encoding: Encoding) -> list[tuple[NDArray[np.intp], NDArray[np.f
     return found
 
 
-def _fill_in_missing(
-    rises: NDArray[np.float32], flags: NDArray[np.float32], encoding: Encoding
-) -> None:
+def _copying(bits: NDArray[np.intp], targets: NDArray[np.intp], count: int) -> Networks:
+    """Return `count` networks of equal size, whose columns each pass a bit on to a class."""
+    return Networks(
+        np.repeat(bits[:, None].astype(np.int32), ARITY, axis=1),
+        np.full(len(bits), _FIRST_INPUT, np.uint64),
+        2 * targets.astype(np.int32),
+        len(bits) // count * np.arange(count + 1),
+        np.ones(count, np.int32),
+    )
+
+
+def _fill_in_missing(rises: NDArray[np.float32], bits: Bits, rows: int, encoding: Encoding) -> None:
     """Lift missing values from the foot of their feature's staircase to its mean."""
+    counts = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
     for bit in np.flatnonzero(encoding.missing):
         steps = (encoding.features == encoding.features[bit]) & ~encoding.missing
-        known = max(flags.shape[1] - flags[bit].sum(), 1)
-        rises[:, bit] += rises[:, steps] @ flags[steps].sum(axis=1) / known
+        rises[:, bit] += rises[:, steps] @ counts[steps] / max(rows - counts[bit], 1)
 
 
 def _ridge(

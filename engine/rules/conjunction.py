@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...common.compiled import kernel
 from ...common.errors import InputError
 from ...common.seeds import stream
-from .lessons import draw_rows
+from .distillation import draw_rows
 from .thresholds import round_thresholds
 
 _BINS = 48  # One more holds the missing values.

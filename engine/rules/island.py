@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...common.seeds import stream
 from ..boosting.island import modelled_classes
 from ..driver import Handle, IslandFactory
-from .lessons import Lesson, draw_rows
+from .distillation import Distillation, draw_rows
 from .search import Search, as_array
 
 MOST_ROWS = 4096
@@ -28,7 +28,7 @@ class Champions:
 class RuleIslands(IslandFactory[Champions]):
     """Makes islands that evolve sets of up to `size` rules, each on its own draw of the rows."""
 
-    lesson: Handle[Lesson]
+    source: Handle[Distillation]
     size: int
     seed: int
 
@@ -50,15 +50,15 @@ class RuleIsland:
         return len(self._rules)
 
     def advance(self, goal: int) -> Iterator[None]:
-        whole, size, seed = self._factory.lesson.load(), self._factory.size, self._factory.seed
+        whole, size, seed = self._factory.source.load(), self._factory.size, self._factory.seed
         labels = whole.rows.labels + 1  # Blends are drawn as a class of their own.
         wanted = min(int(np.ceil(SHARE_OF_ROWS * len(labels))), MOST_ROWS)
         rows, stands_for = draw_rows(labels, wanted, stream(seed, "rule rows", self._index))
-        lesson = whole.on(rows)
-        lesson.rows.weights[:] *= stands_for
-        search, seeds = Search(lesson.encoding, lesson.rows.values, size), lesson.seeds.tolist()
-        for label in modelled_classes(lesson.rows.chances.shape[1])[self.update : goal]:
-            search.aim(*lesson.balanced(label), lesson.cost)
+        source = whole.on(rows)
+        source.rows.weights[:] *= stands_for
+        search, seeds = Search(source.encoding, source.rows.values, size), source.seeds.tolist()
+        for label in modelled_classes(source.rows.chances.shape[1])[self.update : goal]:
+            search.aim(*source.balanced(label), source.cost)
             champion, rng = search.fit([()]), stream(seed, "rules", self._index, label)
             for chances in rng.random((MUTATIONS_PER_RULE * max(size, 10), 5)).tolist():
                 champion = search.mutated(champion, size, seeds, chances)

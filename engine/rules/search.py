@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...common.arrays import aligned_zeros
 from ..boosting.counting import by_row
@@ -25,6 +25,8 @@ from .offspring import Counters, grow_rule
 Literals = tuple[int, ...]  # A rule: see `logistic`.
 
 MEAN_CONDITIONS = 2
+# What a rule's second or third condition must gain, as a share of all that there is to explain.
+_NARROWING_COST = 0.002
 _PADS = [(-1,) * (MOST_CONDITIONS - length) for length in range(MOST_CONDITIONS + 1)]
 
 
@@ -57,12 +59,18 @@ def as_rules(array: NDArray[np.int64]) -> list[Literals]:
     return [tuple(literal for literal in rule if literal >= 0) for rule in array.tolist()]
 
 
+def _entropy(chances: ArrayLike) -> NDArray[np.float64]:
+    inside = np.clip(chances, 1e-12, 1 - 1e-12)
+    return np.asarray(-inside * np.log(inside) - (1 - inside) * np.log1p(-inside))
+
+
 class Search:
     """Some weighted rows, and the mutations of rule sets of up to `largest` rules on them."""
 
     def __init__(self, encoding: Encoding, values: NDArray[np.float32], largest: int) -> None:
         bits, self._rows = encoding.encode(values), len(values)
         changes = np.flatnonzero(np.diff(encoding.features, prepend=-1, append=-1))
+        self._features = encoding.features.tolist()
         self._chunks, self._starts = by_row(bits), changes
         self._counters = Counters.empty(len(self._chunks), max(len(changes), 3))
         room = largest + 3
@@ -72,7 +80,7 @@ class Search:
         )
         self._known: dict[frozenset[Literals], RuleSet] = {}
         self._fitted: RuleSet | None = None
-        self._cost = 0.0
+        self._cost = self._narrowing = 0.0
 
     def aim(
         self,
@@ -89,13 +97,16 @@ class Search:
         rows[TARGET], rows[OFFSET] = targets, offsets
         rows[WEIGHT] = weights * (weights.sum() / max(weights @ weights, 1e-300))
         self._known, self._fitted, self._cost = {}, None, cost
+        scaled = rows[WEIGHT]
+        explainable = scaled @ (_entropy(np.average(targets, weights=scaled)) - _entropy(targets))
+        self._narrowing = _NARROWING_COST * float(explainable)
 
     def fit(self, rules: list[Literals], weights: Sequence[float] | None = None) -> RuleSet:
         """Fit the rules' weights, starting from `weights`."""
         fitted = np.zeros(len(rules)) if weights is None else np.array(weights)
         loss = fit_weights(*self._regression, as_array(rules), fitted)
         found, variances = fitted.tolist(), self._regression.inverse.diagonal().tolist()
-        costs = [self._cost * len(rule) for rule in rules]
+        costs = [self._cost * len(one) + self._narrowing * len(one[1:]) for one in rules]
         worth = [w * w / v / 2 - c for w, v, c in zip(found, variances, costs, strict=False)]
         self._fitted = RuleSet(rules, found, worth, loss + sum(costs))
         return self._fitted
@@ -148,7 +159,8 @@ class Search:
         rule = np.array(stem + _PADS[len(stem)])
         grow_rule(
             *self._regression, *self._counters, self._chunks, self._starts,
-            len(parent.rules), rule, min(spare, MOST_CONDITIONS), self._cost, phase,
+            len(parent.rules), rule, min(spare, MOST_CONDITIONS), self._cost + self._narrowing,
+            phase,
         )  # fmt: skip
         literals = sorted(literal for literal in rule.tolist() if literal >= 0)
         # Beside an intercept, a lone condition and its opposite are the same rule.
@@ -163,10 +175,13 @@ class Search:
         kind, which, part, other, phase = chances
         if not parent.size or (kind < 0.5 and parent.size < size and other < 0.5):
             child = self.grown(parent, (), size, phase)
-        elif kind < 0.2:  # A new rule begins with a condition that the committee relies on.
-            child = self.grown(
-                parent, (2 * seeds[int(which * len(seeds))] + (part < 0.5),), size, phase
-            )
+        elif kind < 0.2:
+            # A new rule begins with a condition that the committee relies on, if possible of a
+            # feature that the set lacks. This finds features that tell only together.
+            used = {self._features[literal >> 1] for rule in parent.rules for literal in rule}
+            fresh = [bit for bit in seeds if self._features[bit] not in used] or seeds
+            literal = 2 * fresh[int(which * len(fresh))] + (part < 0.5)
+            child = self.grown(parent, (literal,), size, phase)
         else:
             place = 1 + int(which * parent.size)
             rule = parent.rules[place]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,13 @@ from ..circuits.bits import Bits, unpack
 from ..circuits.examples import Shard
 from ..circuits.trained import ShortModel
 from ..driver import Archipelago, Handle, Stages, evolve_islands
+from .distillation import Distillation, join_samples, teach
 from .island import Champions, RuleIslands
-from .lessons import Lesson, make_lesson, teach
 from .logistic import cover
 from .search import Literals, RuleSet, Search, as_array, as_rules
 
 ISLANDS = 8
+_COMPARED_ROWS = 4096
 _SAME_RULE = 0.7  # Two rules count as one if the rows that they cover correlate so well.
 
 
@@ -40,11 +42,11 @@ def shorten(
         str(i): partial(teach, one, i, len(shards), teacher, seed) for i, one in enumerate(shards)
     }
     parts = stages.map(f"{name} rows", tasks)
-    (lesson,) = stages.map(f"{name} conditions", {"0": partial(make_lesson, parts, teacher)})
+    (source,) = stages.map(f"{name} conditions", {"0": partial(join_samples, parts, teacher)})
     classes = len(modelled_classes(len(committee.classes)))
-    archipelago = Archipelago(RuleIslands(lesson, sizes[0], seed), ISLANDS, classes)
+    archipelago = Archipelago(RuleIslands(source, sizes[0], seed), ISLANDS, classes)
     islands = evolve_islands(stages, {name: archipelago}, stage=f"{name} islands")[name]
-    finals = {str(size): partial(recombine, islands, lesson, teacher, size) for size in sizes}
+    finals = {str(size): partial(recombine, islands, source, teacher, size) for size in sizes}
     return [model.load() for model in stages.map(f"{name} models", finals)]
 
 
@@ -55,38 +57,38 @@ def _kept(committee: Committee) -> Committee:
 
 def recombine(
     islands: Sequence[Handle[Champions]],
-    stored_lesson: Handle[Lesson],
+    stored_source: Handle[Distillation],
     teacher: Handle[Committee],
     size: int,
 ) -> ShortModel:
-    """Cross the islands' champions on all of the lesson's rows, and fit the result's weights."""
-    lesson, champions = stored_lesson.load(), [island.load().rules for island in islands]
-    classes = lesson.rows.chances.shape[1]
+    """Cross the islands' champions on all the rows, and fit the result's weights."""
+    source, champions = stored_source.load(), [island.load().rules for island in islands]
+    classes = source.rows.chances.shape[1]
     largest = max(size, *(len(rules) for island in champions for rules in island))
-    search = Search(lesson.encoding, lesson.rows.values, largest)
+    search = Search(source.encoding, source.rows.values, largest)
     rivals = {
         label: [as_rules(island[place]) for island in champions]
         for place, label in enumerate(modelled_classes(classes))
     }
     sets = {}
     for label, parents in rivals.items():
-        search.aim(*lesson.balanced(label), lesson.cost)
+        search.aim(*source.balanced(label), source.cost)
         fitted = (search.pruned(search.fit(rules), size) for rules in parents)
         best = min(fitted, key=lambda one: one.loss)
         for rule in dict.fromkeys(rule for rules in parents for rule in rules):
             best = best.or_fitter(search.joined(best, rule, size))
         sets[label] = search.polished(best, size)
-    sets = _refitted(search, lesson, sets)
-    return _described(sets, rivals, lesson, teacher.load(), size)
+    sets = _refitted(search, source, sets)
+    return _described(sets, rivals, source, teacher.load(), size)
 
 
-def _refitted(search: Search, lesson: Lesson, sets: dict[int, RuleSet]) -> dict[int, RuleSet]:
+def _refitted(search: Search, source: Distillation, sets: dict[int, RuleSet]) -> dict[int, RuleSet]:
     """Fit the weights to the classes' real proportions, each class in turn given the others."""
-    scores = np.zeros(lesson.rows.chances.shape[::-1], np.float32)
+    scores = np.zeros(source.rows.chances.shape[::-1], np.float32)
     for turn in range(1 if len(sets) == 1 else 3):
         for label, one in sets.items():
             others = np.logaddexp.reduce(np.delete(scores, label, axis=0)) if turn else 0
-            search.aim(lesson.targets(label), lesson.rows.weights, 0, -others)
+            search.aim(source.targets(label), source.rows.weights, 0, -others)
             sets[label] = search.fit(one.rules, one.weights if turn else None)
             scores[label] = search.scores(sets[label])
     return sets
@@ -95,15 +97,15 @@ def _refitted(search: Search, lesson: Lesson, sets: dict[int, RuleSet]) -> dict[
 def _described(
     sets: dict[int, RuleSet],
     rivals: dict[int, list[list[Literals]]],
-    lesson: Lesson,
+    source: Distillation,
     teacher: Committee,
     size: int,
 ) -> ShortModel:
     """Write the rule sets as a committee, with weights of two decimals."""
-    rows = lesson.rows.take(np.flatnonzero(lesson.rows.labels >= 0))
-    bits = lesson.encoding.encode(rows.values)
+    rows = source.rows.take(np.flatnonzero(source.rows.labels >= 0))
+    bits = source.encoding.encode(rows.values)
     shares = rows.weights / rows.weights.sum()
-    bias, plainer = np.zeros(len(teacher.classes)), _other_levels(lesson.encoding, rows.values)
+    bias, plainer = np.zeros(len(teacher.classes)), _other_levels(source.encoding, rows.values)
     rules, weights, labels, coverage, hits, recurrence = [], [], [], [], [], []
     for label, one in sets.items():
         bias[label] = one.weights[0]
@@ -113,13 +115,11 @@ def _described(
         rules += own
         weights += [one.weights[place] for place in order]
         labels += [label] * len(own)
-        fired = _fired(bits, own)
-        flags = unpack(fired, len(shares))
+        flags = unpack(_fired(bits, own), len(shares))
         coverage += list(flags @ shares)
         hits += list(flags @ (shares * (rows.labels == label)))
-        alike = [_alike(fired, _fired(bits, other[1:]), len(shares)) for other in rivals[label]]
-        recurrence += list(np.sum(alike, axis=0))
-    encoding = replace(lesson.encoding, features=lesson.features[lesson.encoding.features])
+        recurrence += _recurrence(bits, len(shares), own, [other[1:] for other in rivals[label]])
+    encoding = replace(source.encoding, features=source.features[source.encoding.features])
     committee = replace(
         teacher,
         networks=_as_networks(rules, labels),
@@ -154,17 +154,31 @@ def _fired(bits: Bits, rules: Sequence[Literals]) -> Bits:
     return fired
 
 
-def _alike(ours: Bits, theirs: Bits, rows: int) -> NDArray[np.bool_]:
-    """Say which of our rules cover much the same rows as one of theirs, or the opposite rows."""
-    real = np.zeros(64 * ours.shape[1], bool)
-    real[:rows] = True
-    ours, theirs = (
-        one & np.packbits(real, bitorder="little").view(np.uint64) for one in (ours, theirs)
-    )
-    a, b = (np.bitwise_count(one).sum(axis=1) / rows for one in (ours, theirs))
-    both = np.bitwise_count(ours[:, None] & theirs).sum(axis=2) / rows
-    spread = np.outer(a * (1 - a), b * (1 - b))
-    return np.asarray(((both - np.outer(a, b)) ** 2 > _SAME_RULE**2 * spread).any(axis=1))
+def _recurrence(
+    bits: Bits, rows: int, ours: list[Literals], islands: list[list[Literals]]
+) -> list[int]:
+    """Count, for each of our rules, the islands that have one like it.
+
+    Rules are alike if they split the rows in much the same way, or if their conditions do, one for
+    one. The second allows for the several ways to write an interaction, such as an exclusive or.
+    """
+    rules = list(dict.fromkeys(chain(ours, *islands)))
+    tests = list(dict.fromkeys([*rules, *((literal,) for rule in rules for literal in rule)]))
+    place = {test: number for number, test in enumerate(tests)}
+    flags = unpack(_fired(bits, tests), rows)[:, :: -(-rows // _COMPARED_ROWS)].astype(np.float32)
+    flags -= flags.mean(axis=1, keepdims=True)
+    products = flags @ flags.T
+    close = products**2 > _SAME_RULE**2 * np.outer(products.diagonal(), products.diagonal())
+
+    def alike(one: Literals, other: Literals) -> bool:
+        if one == other or close[place[one], place[other]]:
+            return True
+        return len(one) == len(other) and any(
+            all(close[place[a,], place[b,]] for a, b in zip(one, order, strict=True))
+            for order in permutations(other)
+        )
+
+    return [sum(any(alike(one, other) for other in theirs) for theirs in islands) for one in ours]
 
 
 def _as_networks(rules: Sequence[Literals], labels: Sequence[int]) -> Networks:

@@ -85,7 +85,7 @@ def scorecard_section(trained: Trained, rows: str, curve: Sequence[str | Plot | 
     blocks.append(
         f"Coverage is the share of the training {rows} for which a rule holds, and the next column "
         "says how many of those are in the class. The last column counts the islands that ended "
-        "with a rule that covers much the same ones. A rule that few islands found is one of "
+        "with much the same rule. A rule that few islands found is one of "
         "several that would do as well. All islands learn from the same committee, so their "
         "agreement is not a test of significance. The file short_model.py is this model as a "
         "Python function."
@@ -98,7 +98,7 @@ def _percent(share: float | None) -> str:
 
 
 def size_plot(table: Table, measure: str, label: str, caption: str) -> Plot:
-    """Plot the column `measure` against size, with the columns low and high if there are any."""
+    """Plot the column `measure` against size, with its interval if the table has one."""
     return Plot("accuracy-by-size", caption, partial(_draw, table, measure, label), (6.4, 3.4))
 
 
@@ -108,8 +108,15 @@ def _draw(table: Table, measure: str, label: str, figure: Figure) -> None:
     axes.plot(sizes[:-1], scores[:-1], "o-", ms=4, label="Short models")
     axes.plot(sizes[-2:], scores[-2:], ":", color="C0")
     axes.plot(sizes[-1], scores[-1], "s", label="Full committee")
-    if "low" in table:
-        axes.vlines(sizes, table["low"], table["high"], color="0.6", linewidth=1, zorder=0)
+    if f"{measure}_low" in table:
+        axes.vlines(
+            sizes,
+            table[f"{measure}_low"],
+            table[f"{measure}_high"],
+            color="0.6",
+            linewidth=1,
+            zorder=0,
+        )
     axes.set(xscale="log", xlabel="Rules", ylabel=label)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter("")

@@ -31,7 +31,7 @@ class Rerun(Block):
     treatment: str | None = Field(None, description="The treatment to repeat; else the first.")
 
 
-class Pool(Block):
+class Pooling(Block):
     """A committee of committees, made of all treatments. It becomes the job's main committee."""
 
     runs: Annotated[list[InputPath], BeforeValidator(as_list)] = Field(
@@ -73,7 +73,9 @@ class CircuitSettings(Settings):
         "no effect with the preset.",
     )
     rerun: Rerun | None = Field(None, description="Also trains on the most used features alone.")
-    pool: Pool | None = Field(None, description="Pools the treatments, and other runs, into one.")
+    pool: Pooling | None = Field(
+        None, description="Pools the treatments, and other runs, into one."
+    )
 
     @field_validator("evolution", mode="before")
     @classmethod

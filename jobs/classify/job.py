@@ -1,5 +1,6 @@
 """The classify job, as the application sees it."""
 
+from ..circuits.scorecard import scorecard_files
 from ..contract import Job
 from .page import page
 from .predict import predict
@@ -20,5 +21,6 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
     tables=tables,
     page=page,
     predict=predict,
-    predict_options={"treatment", "id_column"},
+    predict_options={"treatment", "id_column", "explain"},
+    files=lambda results: scorecard_files(results.trained[0]),
 )

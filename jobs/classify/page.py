@@ -6,16 +6,19 @@ import numpy as np
 
 from ...engine.measures import Measures
 from ..circuits.report import circuit_sections
+from ..circuits.scorecard import scorecard_section, size_plot
 from ..circuits.tables import TOP_FEATURES, usage_table
 from ..contract import Page, Plot, Section, Table
 from . import figures
-from .results import Assessment, ClassifyResults, Leak
-from .tables import classes_table, influence_table, scores_table
+from .results import MEASURES, Assessment, ClassifyResults, Leak, CrossValidation
+from .tables import classes_table, influence_table, scores_table, size_table, validation_table
 
 
 def page(results: ClassifyResults) -> Page:
-    """Lead with how good the committee is and what it reads."""
-    sections = [_test(results, results.test)] if results.test else []
+    """Lead with the short model, and how good it and the committee are."""
+    sections = [_short_model(results)] if results.trained[0].short else []
+    sections += [_test(results, results.test)] if results.test else []
+    sections += [_validation(results.validation)] if results.validation else []
     if (strongest := influence_table(results, TOP_FEATURES))["feature"]:
         caption = (
             "How far the log-odds move when a feature's value is taken from another training row."
@@ -30,22 +33,83 @@ def page(results: ClassifyResults) -> Page:
 def _headline(results: ClassifyResults) -> list[str]:
     main = results.trained[0]
     committee = main.committee
+    subject, parts = ("committee", "networks") if main.teacher is None else ("short model", "rules")
+    lines = []
     if results.test:
-        quality = f"The committee gets {_quality(results.test.measures[0], 'test rows')}"
-    else:
-        quality = "The committee has not been scored: name a table in data.test."
+        lines += [f"The {subject} gets {_quality(results.test.measures[0], 'test rows')}"]
+        lines += results.test_notes
+        lines += [_without_repeats(results.leak)] if results.leak else []
+    if results.validation:
+        row = {key: column[0] for key, column in validation_table(results.validation).items()}
+        area = "an AUC" if len(committee.classes) == 2 else "a mean AUC"
+        ranking = "" if np.isnan(row["auc"]) else f", with {area} of {row['auc']:.3f}"
+        if not np.isnan(row["auc_low"]):
+            ranking += f" (95% interval {row['auc_low']:.3f} to {row['auc_high']:.3f})"
+        lines.append(
+            f"{_held_out(results.validation).capitalize()}, the {subject} gets "
+            f"{row['accuracy']:.1%} of the rows right{ranking}."
+        )
+    lines = lines or [
+        f"The {subject} has not been scored: name a table in data.test, or set folds."
+    ]
     read = len(committee.features_read)
     ranked = (
         influence_table(results, 3) if committee.calibrated else usage_table(main, min(3, read))
     )
     leading = f", above all {', '.join(ranked['feature'])}" if len(ranked["feature"]) else ""
-    return [
-        quality,
-        *results.test_notes,
-        *([_without_repeats(results.leak)] if results.leak else []),
-        f"Its {len(committee):,} networks read {read:,} of {len(committee.features):,} features"
-        f"{leading}.",
-    ]
+    lines.append(
+        f"Its {len(committee):,} {parts} read {read:,} of {len(committee.features):,} features"
+        f"{leading}."
+    )
+    if (sizes := size_table(results)) and not np.isnan(sizes["auc"][-1]):
+        short = list(sizes["max_rules"]).index(main.short[0].max_rules)
+        where = _held_out(results.validation) if results.validation else "on the test rows"
+        lines.append(
+            f"{where.capitalize()}, the short model of {sizes['rules'][short]:,} rules has an AUC "
+            f"of {sizes['auc'][short]:.3f}, and the full committee of {sizes['rules'][-1]:,} rules "
+            f"has {sizes['auc'][-1]:.3f}."
+        )
+    return lines
+
+
+def _held_out(validation: CrossValidation) -> str:
+    if validation.folds == 1:
+        return f"on {validation.rows:,} held-out rows"
+    return f"in {validation.folds}-fold cross-validation"
+
+
+def _short_model(results: ClassifyResults) -> Section:
+    curve: list[str | Plot | Table] = []
+    if sizes := size_table(results):
+        where = "on the test rows" + " that repeat no training row" * bool(results.leak)
+        if results.validation:
+            where = f"{_held_out(results.validation)}, with 95% intervals"
+        measure, label = ("accuracy", "Accuracy") if np.isnan(sizes["auc"][-1]) else ("auc", "AUC")
+        shown = {key: sizes[key] for key in ("max_rules", "rules", *MEASURES)}
+        curve = [size_plot(sizes, measure, label, f"Accuracy against size, {where}."), shown]
+    return scorecard_section(results.trained[0], "rows", curve)
+
+
+def _validation(validation: CrossValidation) -> Section:
+    method = (
+        f"The training was repeated {validation.folds} times, each time without one fold of the "
+        "rows, and scored on that fold. These are the means, with 95% intervals that allow for the "
+        "training rows that the folds share."
+    )
+    if validation.folds == 1:
+        method = (
+            f"The training was repeated without {validation.rows:,} of the rows, and scored on "
+            "them. The 95% intervals come from five parts of those rows."
+        )
+    if validation.together:
+        method += f" The folds keep {validation.together} together."
+    method += " The model that predicts was trained on all the rows."
+    table = validation_table(validation)
+    shown = {"treatment": [name for name in table["treatment"] for _ in MEASURES]}
+    shown["measure"] = list(MEASURES) * len(table["treatment"])
+    for heading, suffix in ("mean", ""), ("low", "_low"), ("high", "_high"):
+        shown[heading] = list(np.column_stack([table[name + suffix] for name in MEASURES]).flat)
+    return Section("On held-out training rows", [method, shown])
 
 
 def _quality(scores: Measures, rows: str) -> str:

@@ -4,10 +4,13 @@ import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...common.names import short_names
 from ...common.seeds import stream
+from ...engine.circuits import Committee
+from ...engine.circuits.contributions import Explainer
 from ...engine.circuits.examples import Schema
 from ...engine.circuits.trained import committee_named
 from ...engine.runtime import Runner, read_record
@@ -30,7 +33,12 @@ def predict(request: Request, runner: Runner) -> list[str]:
     ids = [] if request.id_column is None else [request.id_column or "id"]
     header = ["prediction", "score", *further, "line", *["file"] * several, *ids]
     cells = np.array(list(map(_cell, classes)), object)
-    template = "%s" + ",%.6g" * (1 + len(further)) + ",%d" + ",%s" * (several + len(ids)) + "\n"
+    template = "%s" + ",%.6g" * (1 + len(further)) + ",%d" + ",%s" * (several + len(ids))
+    explanation = _Explanation(results, committee) if request.explain else None
+    if explanation:
+        header += explanation.header
+        template += ",%.6f" * len(explanation.header)
+    template += "\n"
     ties = stream(results.seed, "ties")
     rows, skipped, strangers = 0, False, np.zeros(len(schema.features), int)
     with (
@@ -48,6 +56,7 @@ def predict(request: Request, runner: Runner) -> list[str]:
                 columns: list[Any] = [one.tolist() for one in (cells[chosen], *scores, batch.lines)]
                 columns += [[_cell(name)] * len(totals)] * several
                 columns += [map(_cell, batch.ids)] * len(ids)
+                columns += explanation.columns(batch.values) if explanation else []
                 file.write("".join(map(template.__mod__, zip(*columns, strict=True))))
                 rows += len(totals)
                 skipped |= bool(batch.lines[-1] - batch.lines[0] >= len(totals))
@@ -60,9 +69,47 @@ def predict(request: Request, runner: Runner) -> list[str]:
     )
     return [
         f"Wrote {rows:,} rows to {request.out}; score is the {meaning} of {subject}.",
+        *([explanation.note] if explanation else []),
         *[gaps] * bool(skipped and not ids),
         *unknown_levels(schema, strangers, "rows"),
     ]
+
+
+class _Explanation:
+    """The columns that ``--explain`` adds: each class's log-odds, and then its parts."""
+
+    def __init__(self, results: ClassifyResults, committee: Committee) -> None:
+        if not committee.calibrated:
+            raise InputError("--explain needs log-odds, and a run with `preset: paper` has votes")
+        place = next((i for i, one in enumerate(results.trained) if one.full is committee), None)
+        background = (
+            None if place is None or not results.backgrounds else results.backgrounds[place]
+        )
+        self._explainer = Explainer(committee, place is None, background)
+        labels = [label for label, _ in self._explainer.parts]
+        self._starts = [labels.index(label) for label in dict.fromkeys(labels)]
+        self.header = []
+        for at, (label, name) in enumerate(self._explainer.parts):
+            prefix = f"{committee.classes[label]}: " * (len(committee.classes) > 2)
+            if at in self._starts:
+                self.header += [f"{prefix}log_odds", prefix + name]
+            else:  # A feature may have the name of another column.
+                self.header.append(prefix + "from " * (place is not None) + name)
+        parts = "the weight of each rule that holds"
+        if place is not None:
+            parts = "each feature's contribution"
+        self.note = f"The intercept and {parts} add up to log_odds."
+        if place is not None and background is None:
+            self.note += (
+                " This run is too old to know its typical row, so they are measured from a row "
+                "that meets each condition half the time. Run the job again for better ones."
+            )
+
+    def columns(self, values: NDArray[np.float32]) -> list[list[float]]:
+        found = []
+        for parts in np.split(self._explainer.explain(values), self._starts[1:]):
+            found += [parts.sum(axis=0).tolist(), *parts.tolist()]
+        return found
 
 
 def _cell(text: str) -> str:

@@ -10,6 +10,8 @@ from ...engine.circuits.trained import Trained
 from ...engine.measures import Measures
 from .training_table import Conventions
 
+MEASURES = "auc", "accuracy", "log_loss"
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -28,6 +30,20 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class CrossValidation:
+    """Scores on folds of the training table, each of shape (folds, `MEASURES`).
+
+    If only one fold was held out, they are the scores on five parts of it.
+    """
+
+    folds: int
+    rows: int  # that were held out
+    together: str  # what stayed within one fold, if anything did
+    treatments: dict[str, NDArray[np.float64]]
+    sizes: list[NDArray[np.float64]]  # for the main treatment's `by_size`
+
+
+@dataclass(frozen=True)
 class ClassifyResults:
     """`trained[0]` is the committee that predicts."""
 
@@ -39,6 +55,10 @@ class ClassifyResults:
     conventions: Conventions = field(default_factory=Conventions)
     leak: Leak | None = None
     test_notes: list[str] = field(default_factory=list)  # what is amiss with the test table
+    test_sizes: list[Measures] = field(default_factory=list)  # for the main treatment's `by_size`
+    validation: CrossValidation | None = None
+    #: For each treatment's full committee, its `pattern_shares` among the training rows.
+    backgrounds: list[NDArray[np.float32]] = field(default_factory=list)
 
     @property
     def tally(self) -> Tally | None:

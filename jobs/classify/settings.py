@@ -1,8 +1,8 @@
 """The classify job's keys."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from ...common.blocks import Block
 from ..circuits.settings import CIRCUITS_AS_RELEASED, CircuitSettings
@@ -33,7 +33,17 @@ class Data(Block):
     group: str | None = Field(
         None,
         description="A column, such as patient, whose rows are alike. They are held out together "
-        "when the default learner chooses its size. It is not a feature.",
+        "in cross-validation, and when the default learner chooses its size. It is not a feature.",
+    )
+    weight: str | None = Field(
+        None,
+        description="A column of the training table that says how much each row counts. Rows of "
+        "weight 0 are left out. It is not a feature.",
+    )
+    class_weights: Literal["balanced"] | dict[str, float] | None = Field(
+        None,
+        description="How much each class counts, such as {ill: 5}. With balanced, all classes "
+        "count the same in total. Probabilities are then those of such a population.",
     )
     numeric: Names = Field(
         [], description="Columns to keep as numbers, even if they look like row numbers."
@@ -52,8 +62,27 @@ class ClassifySettings(CircuitSettings):
     """Evolved circuits that tell the classes of a table's rows."""
 
     data: Data = Field(description="The tables.")
+    folds: int | None = Field(
+        None,
+        ge=0,
+        le=100,
+        description="Cross-validates on so many folds of the training table; 0 turns that off. "
+        "Left out, the default learner uses 5 if there is no test table.",
+    )
+
+    @model_validator(mode="after")
+    def _folds_and_weights_hold(self) -> Self:
+        if self.folds == 1:
+            raise ValueError("folds must be at least 2, or 0 for none")
+        if self.folds and self.pooled_files():
+            raise ValueError(
+                "folds cannot go with pool.runs, which may have seen the held-out rows"
+            )
+        if self.preset and (self.data.weight or self.data.class_weights):
+            raise ValueError("weights need the default learner: leave out `preset: paper`")
+        return self
 
 
 SETTINGS = ClassifySettings
-AS_RELEASED = CIRCUITS_AS_RELEASED
+AS_RELEASED = CIRCUITS_AS_RELEASED | {"folds": 0}
 EXAMPLE = {"data": {"train": "train.csv", "test": "test.csv", "label": "outcome"}}

@@ -1,6 +1,6 @@
 """The classify job's stages: read the tables, train, and score on the test rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,28 +11,20 @@ from ...common.seeds import stream
 from ...engine.boosting.blocks import deal
 from ...engine.boosting.influence import influence
 from ...engine.circuits import Committee
+from ...engine.circuits.contributions import pattern_shares
 from ...engine.circuits.examples import Examples, Schema
 from ...engine.circuits.scores import tally
 from ...engine.circuits.trained import Trained
-from ...engine.measures import Measures, measure
+from ...engine.measures import Measures
 from ...engine.runtime import Runner, Stored
 from ...engine.table_checks import leaked_rows
 from ..circuits.training import train
+from .dealt import Dealt, TableShard
 from .new_rows import NewRows, count_unknown_levels, read_test_table, unknown_levels
 from .results import Assessment, ClassifyResults, Leak
 from .settings import ClassifySettings, Data
 from .training_table import Conventions, read_training_table
-
-
-@dataclass(frozen=True)
-class Dealt:
-    """The training table, and the rows of each of its shards."""
-
-    examples: Examples
-    shards: list[NDArray[np.intp]]
-    schema: Schema
-    notes: list[str]
-    conventions: Conventions = field(default_factory=Conventions)
+from .validation import check_folds, measure_committee, validate
 
 
 @dataclass(frozen=True)
@@ -43,25 +35,14 @@ class Vetting:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class TableShard:
-    """One shard of a stored table."""
-
-    table: Stored[Dealt]
-    number: int
-
-    def load(self) -> Examples:
-        dealt = self.table.load()
-        return dealt.examples.take(dealt.shards[self.number])
-
-
 def run(settings: ClassifySettings, runner: Runner) -> ClassifyResults:
-    """Train the committees, and score them if there is a test table."""
+    """Train the committees, and score them on the test table or by cross-validation."""
     data, seed = settings.data, settings.seed
     stored = runner.call("training table", partial(_read_training, data, seed))
     table = stored.load()
     for note in table.notes:
         runner.say(note)
+    check_folds(settings, int(table.examples.groups.max()) + 1)
     # The test table is read first, so that a fault in it does not cost the training.
     rows = vetting = None
     if data.test:
@@ -71,24 +52,29 @@ def run(settings: ClassifySettings, runner: Runner) -> ClassifyResults:
         rows = runner.call("test table", read)
         vetting = runner.call("test table checks", partial(_vet_stored, stored, rows)).load()
     shards = [TableShard(stored, number) for number in range(len(table.shards))]
-    trained = train(runner, shards, table.schema, settings)
+    trained = train(runner, shards, table.schema, settings, runner.say)
     results = ClassifyResults(trained, seed, table.notes, None, None, table.conventions)
     if (committee := trained[0].committee).calibrated:
         changes = runner.call("influence", partial(_influence, committee, stored, seed)).load()
-        results = replace(results, influence=changes)
+        shares = runner.call("backgrounds", partial(_backgrounds, trained, stored)).load()
+        results = replace(results, influence=changes, backgrounds=shares)
     if rows and vetting:
         test = runner.call("scores", partial(_assess, trained, rows, seed)).load()
         results = replace(results, test=test, test_notes=vetting.notes)
         if vetting.leaked.any():
             rescore = partial(_assess_others, trained, rows, vetting.leaked, seed)
             results = replace(results, leak=runner.call("scores of fresh rows", rescore).load())
-    return results
+        if trained[0].short:
+            by_size = partial(_assess_sizes, trained[0], rows, vetting.leaked, seed)
+            results = replace(results, test_sizes=runner.call("scores by size", by_size).load())
+    return replace(results, validation=validate(settings, runner, stored))
 
 
 def check(settings: ClassifySettings) -> list[str]:
     """Read both tables, and describe them."""
     data = settings.data
     table = read_training_table(data)
+    check_folds(settings, len(table.labels) if table.groups is None else table.groups.max() + 1)
     if data.test is None:
         return table.notes
     rows = read_test_table(data.test, table.schema, data.label, table.conventions)
@@ -100,7 +86,7 @@ def _read_training(data: Data, seed: int) -> Dealt:
     table = read_training_table(data)
     groups, shards = deal(table.labels, seed)
     groups = groups if table.groups is None else table.groups
-    examples = Examples(table.values, table.labels, np.ones(len(groups), np.float32), groups)
+    examples = Examples(table.values, table.labels, table.weights, groups)
     return Dealt(examples, shards, table.schema, table.notes, table.conventions)
 
 
@@ -132,6 +118,10 @@ def _influence(committee: Committee, table: Stored[Dealt], seed: int) -> NDArray
     return influence(committee, table.load().examples.values, seed)
 
 
+def _backgrounds(trained: list[Trained], table: Stored[Dealt]) -> list[NDArray[np.float32]]:
+    return [pattern_shares(one.full, table.load().examples.values) for one in trained]
+
+
 def _assess(trained: list[Trained], stored: Stored[NewRows], seed: int) -> Assessment:
     rows = stored.load()
     votes = tally(trained, rows.values, rows.labels, stream(seed, "ties"))
@@ -147,12 +137,13 @@ def _assess_others(
 
 
 def _measures(trained: list[Trained], rows: NewRows, seed: int) -> list[Measures]:
-    measures = []
-    for one in trained:
-        committee = one.committee
-        totals = committee.totals(rows.values)
-        chosen = committee.decide(totals, stream(seed, "ties"))
-        measures.append(
-            measure(committee.shares(totals), chosen, rows.labels, committee.calibrated)
-        )
-    return measures
+    return [measure_committee(one.committee, rows.values, rows.labels, seed) for one in trained]
+
+
+def _assess_sizes(
+    main: Trained, stored: Stored[NewRows], leaked: NDArray[np.bool_], seed: int
+) -> list[Measures]:
+    rows = stored.load()
+    fresh = ~leaked if 0 < leaked.sum() < len(leaked) else slice(None)
+    values, labels = rows.values[fresh], rows.labels[fresh]
+    return [measure_committee(committee, values, labels, seed) for _, committee in main.by_size()]

@@ -1,11 +1,18 @@
 """The classify job's tables."""
 
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ...engine.folds import mean_and_interval
 from ...engine.measures import Measures
+from ..circuits.scorecard import size_columns
 from ..circuits.tables import circuit_tables
 from ..contract import Table
-from .results import Assessment, ClassifyResults
+from ..report.cells import stacked
+from .results import MEASURES, Assessment, ClassifyResults, CrossValidation
 
 
 def tables(results: ClassifyResults) -> dict[str, Table]:
@@ -25,7 +32,49 @@ def tables(results: ClassifyResults) -> dict[str, Table]:
             "prediction": classes * len(classes),
             "rows": confusion.ravel(),
         }
+    if validation := results.validation:
+        found["cross_validation"] = validation_table(validation)
+        if validation.folds > 1:
+            folds = {"fold": np.arange(1, validation.folds + 1)}
+            found["fold_scores"] = stacked(
+                {
+                    name: folds | dict(zip(MEASURES, scores.T, strict=True))
+                    for name, scores in validation.treatments.items()
+                }
+            )
+    if sizes := size_table(results):
+        found["accuracy_by_size"] = sizes
     return found
+
+
+def validation_table(validation: CrossValidation) -> Table:
+    """Give each treatment's mean scores over the folds, with their 95% intervals."""
+    scores = validation.treatments
+    return {"treatment": list(scores), **_intervals(validation, list(scores.values()))}
+
+
+def size_table(results: ClassifyResults) -> Table:
+    """Score the short models and the full committee: on the folds, or else on the test rows."""
+    if results.validation and results.validation.sizes:
+        scores = _intervals(results.validation, results.validation.sizes)
+    elif results.test_sizes:
+        rows = [(one.area, one.accuracy, one.log_loss) for one in results.test_sizes]
+        scores = dict(zip(MEASURES, zip(*rows, strict=True), strict=True))
+    else:
+        return {}
+    return {**size_columns(results.trained[0]), **scores}
+
+
+def _intervals(
+    validation: CrossValidation, models: Sequence[NDArray[np.float64]]
+) -> dict[str, Any]:
+    overlap = 1 / (validation.folds - 1) if validation.folds > 1 else 0
+    columns: dict[str, Any] = {}
+    for at, name in enumerate(MEASURES):
+        found = np.array([mean_and_interval(scores[:, at], overlap) for scores in models])
+        mean, low, high = found.clip(0, None if name == "log_loss" else 1).T
+        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+    return columns
 
 
 def influence_table(results: ClassifyResults, most: int | None = None) -> Table:

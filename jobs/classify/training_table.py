@@ -13,6 +13,7 @@ from ...common.tables.source import Batch, Source, check_cells
 from ...engine.categories import Vocabulary, class_name, level_name
 from ...engine.circuits.examples import Schema
 from ...engine.table_checks import are_measurements
+from ...engine.weights import row_weights
 from .features import FeatureReader, check_spellings
 from .settings import Data
 
@@ -36,6 +37,7 @@ class TrainingTable:
 
     values: NDArray[np.float32]
     labels: NDArray[np.int64]
+    weights: NDArray[np.float32]
     groups: NDArray[np.int64] | None
     schema: Schema
     notes: list[str]
@@ -46,19 +48,25 @@ def read_training_table(data: Data) -> TrainingTable:
     """Read the whole of ``data.train``."""
     path = data.train
     group_names = [data.group] if data.group else []
-    named = [data.label, *group_names, *data.ignore, *data.categorical, *data.numeric, *data.log10]
+    weight_names = [data.weight] if data.weight else []
+    named = [data.label, *group_names, *weight_names, *data.ignore, *data.categorical]
+    named += [*data.numeric, *data.log10]
     with open_table(path, named, data.header is not False) as source:
         names = source.names()
         label, group = _find_label(source, data), source.find(group_names)
-        features = FeatureReader(source, data, {label, *group})
+        weight = source.find(weight_names)
+        if {*weight} & {label, *group}:
+            raise InputError("data.weight needs a column of its own")
+        features = FeatureReader(source, data, {label, *group, *weight})
         check_cells(source.rows_ahead() * len(features.columns), path)
         literal = label in source.find(data.categorical)
         classes, groups = Vocabulary(level_name if literal else class_name), Vocabulary(class_name)
-        labels, members = [], []
+        labels, members, own = [], [], []
         rows = 0
         for batch in source.batches():
             labels.append(complete(classes.add(batch.text(label)), source, batch, data.label))
             members += [complete(groups.add(batch.text(i)), source, batch, names[i]) for i in group]
+            own += [_weights(source, batch, i) for i in weight]
             rows += len(batch.lines)
             check_cells(rows * len(features.columns), path)
             if len(classes.codes) > MOST_CLASSES:
@@ -82,14 +90,34 @@ def read_training_table(data: Data) -> TrainingTable:
     conventions = Conventions(percentages=found.percentages, logarithms=found.logarithms)
     if data.header is False:
         conventions = replace(conventions, columns=list(filter(None, names)), label=names[label])
+    by_class = data.class_weights
+    if isinstance(by_class, dict):
+        spelled = level_name if literal else class_name
+        by_class = {spelled(name): factor for name, factor in by_class.items()}
+    numbers = codes.astype(np.int64)
+    weights = row_weights(numbers, class_names, np.concatenate(own) if own else None, by_class)
+    notes = _notes(source, schema, sizes) + _left_out(found.left_out)
+    kept: slice | NDArray[np.bool_] = slice(None)
+    if not weights.all():
+        kept = weights > 0
+        notes.append(f"Rows left out, since their weight is 0: {rows - kept.sum():,}.")
+    numbered = None
+    if group:
+        settled = groups.settle(np.concatenate(members), 1, rows)[1][kept]
+        numbered = np.unique(settled, return_inverse=True)[1].astype(np.int64)
     return TrainingTable(
-        found.values,
-        codes.astype(np.int64),
-        groups.settle(np.concatenate(members), 1, rows)[1].astype(np.int64) if group else None,
-        schema,
-        _notes(source, schema, sizes) + _left_out(found.left_out),
-        conventions,
+        found.values[kept], numbers[kept], weights[kept], numbered, schema, notes, conventions
     )
+
+
+def _weights(source: Source, batch: Batch, column: int) -> NDArray[np.floating]:
+    weights = batch.numbers([column])[:, 0]
+    if (unfit := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            f"{source.place(batch, int(unfit.argmax()))}: the weight in "
+            f"{source.names()[column]!r} must be a number, and not negative"
+        )
+    return weights
 
 
 def _find_label(source: Source, data: Data) -> int:

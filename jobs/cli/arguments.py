@@ -86,6 +86,7 @@ def parser() -> argparse.ArgumentParser:
     add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
     for model, words in ("short", "the run's short model"), ("full", "its full committee"):
         add(f"--{model}", dest="treatment", action="store_const", const=model, help=f"use {words}")
+    add("--explain", action="store_true", help="add the parts that make up each row's log-odds")
     add("--method", metavar="NAME", help="the lumping that maps the trajectories")
     add("--id", metavar="COLUMN", help="a column of the table to copy to the predictions")
     add("--set", action="append", default=[], metavar="data.KEY=VALUE",

@@ -84,6 +84,7 @@ def predict(arguments: Namespace, pool: Pool) -> None:
         treatment=arguments.treatment,
         method=arguments.method,
         id_column=arguments.id,
+        explain=arguments.explain,
         overrides=parse_overrides(arguments.set),
     )
 

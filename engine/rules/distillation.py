@@ -39,7 +39,7 @@ class TaughtRows:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Distillation:
     """All that the evolution of rule sets reads."""
 
     rows: TaughtRows
@@ -51,7 +51,7 @@ class Lesson:
     @property
     def cost(self) -> float:
         """What a condition must gain, in nats."""
-        return _LEAST_COST + _NOISE_COST * self.trust**2
+        return _LEAST_COST + _NOISE_COST * self.trust
 
     def targets(self, label: int) -> NDArray[np.float64]:
         """Return the probability of a class that a model should give each row."""
@@ -69,8 +69,8 @@ class Lesson:
         inside, outside = targets / share**_BALANCE, (1 - targets) / (1 - share) ** _BALANCE
         return inside / (inside + outside), weights * (inside + outside)
 
-    def on(self, rows: NDArray[np.intp]) -> "Lesson":
-        """Return the lesson of just these rows."""
+    def on(self, rows: NDArray[np.intp]) -> "Distillation":
+        """Return the same on just these rows."""
         return replace(self, rows=self.rows.take(rows))
 
 
@@ -91,7 +91,7 @@ def teach(
 ) -> TaughtRows:
     """Sample a shard, and let the committee score the sample."""
     examples, committee = shard.load(), teacher.load()
-    rng = stream(seed, "lesson", number)
+    rng = stream(seed, "taught rows", number)
     rows, stands_for = draw_rows(examples.labels, -(-MOST_ROWS // shards), rng)
     drawn = examples.take(rows)
     count, favourites = len(rows), _favourites(committee)
@@ -127,7 +127,7 @@ def _blend(
             np.copyto(own, moved, where=np.isfinite(moved))
 
 
-def make_lesson(parts: Sequence[Handle[TaughtRows]], teacher: Handle[Committee]) -> Lesson:
+def join_samples(parts: Sequence[Handle[TaughtRows]], teacher: Handle[Committee]) -> Distillation:
     """Join the shards' samples, and choose the conditions that rules may use."""
     fields = zip(*(vars(part.load()).values() for part in parts), strict=True)
     rows, committee = TaughtRows(*map(np.concatenate, fields)), teacher.load()
@@ -140,7 +140,9 @@ def make_lesson(parts: Sequence[Handle[TaughtRows]], teacher: Handle[Committee])
     telling = float(sizes.sum() - sizes.max())
     # The labels of a sample are no match for a committee that has seen all the rows.
     trust = telling**2 / (telling**2 + _TRUSTED_ROWS**2) / real.stands_for.mean()
-    return Lesson(rows, features, encoding, _seeds(committee, features, encoding), float(trust))
+    return Distillation(
+        rows, features, encoding, _seeds(committee, features, encoding), float(trust)
+    )
 
 
 def _reliance(committee: Committee) -> NDArray[np.float64]:
