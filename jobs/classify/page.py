@@ -10,7 +10,7 @@ from ..circuits.scorecard import scorecard_section, size_plot
 from ..circuits.tables import TOP_FEATURES, usage_table
 from ..contract import Page, Plot, Section, Table
 from . import figures
-from .results import MEASURES, Assessment, ClassifyResults, Leak, CrossValidation
+from .results import MEASURES, Assessment, ClassifyResults, CrossValidation, Leak
 from .tables import classes_table, influence_table, scores_table, size_table, validation_table
 
 
