@@ -9,6 +9,6 @@ text, `grids` reads rows of numbers, and `formats` opens labelled tables of any 
 
 from .columns import find_columns, name_key
 from .layout import Row
-from .rows import Table, read_rows, read_table
+from .rows import TextTable, read_rows, read_table
 
-__all__ = ["Row", "Table", "find_columns", "name_key", "read_rows", "read_table"]
+__all__ = ["Row", "TextTable", "find_columns", "name_key", "read_rows", "read_table"]

@@ -15,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .source import BATCH_CELLS, Kind, NotANumber, Source, Text, check_width, spelled
+from .source import BATCH_CELLS, ColumnKind, NotANumber, Source, Text, check_width, spelled
 
 NAMES = "feature_names"
 _LARGEST_IN_MEMORY = 1 << 26
 
 
-class Place(NamedTuple):
+class ArrayPlace(NamedTuple):
     """Where a column is: an array, and in it a field's name or a position."""
 
     array: str
@@ -34,7 +34,7 @@ class ArrayBatch:
 
     path: Path
     names: Sequence[str]
-    places: Sequence[Place]
+    places: Sequence[ArrayPlace]
     arrays: Mapping[str, NDArray[Any]]
     lines: NDArray[np.int64]
 
@@ -42,7 +42,7 @@ class ArrayBatch:
         name, part = self.places[column]
         return self.arrays[name][part] if isinstance(part, str) else self.arrays[name][:, part]
 
-    def kind(self, column: int) -> Kind:
+    def kind(self, column: int) -> ColumnKind:
         return "numbers" if self._column(column).dtype.kind in "biuf" else "text"
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.floating]:
@@ -56,7 +56,11 @@ class ArrayBatch:
             if array.dtype.names:
                 pieces += [self._column(column)[:, None] for column in alike]
             else:
-                pieces.append(array.take([int(self.places[one].part) for one in alike], axis=1))
+                parts = [int(self.places[one].part) for one in alike]
+                whole = parts == list(range(array.shape[1]))
+                pieces.append(array if whole else array.take(parts, axis=1))
+        if len(pieces) == 2 and pieces[1].dtype.kind == "f" and pieces[1].dtype.itemsize >= 4:
+            return pieces[1]
         return np.concatenate(pieces, axis=1)
 
     def text(self, column: int) -> Text:
@@ -83,7 +87,7 @@ class Arrays(Source):
         (self._rows,) = lengths
         given = [spelled(name) for name in arrays[NAMES][:]] if NAMES in arrays else None
         self._names: list[str] = []
-        self._places: list[Place] = []
+        self._places: list[ArrayPlace] = []
         for name, array in self._arrays.items():
             self._add(name, array.shape[1:], array.dtype, given)
         if given is not None and not set(given) <= set(self._names):
@@ -101,7 +105,7 @@ class Arrays(Source):
             self._names += given
         else:
             self._names += [name] if width == 1 else [f"{name}[{i}]" for i in range(width)]
-        self._places += [Place(name, part) for part in dtype.names or range(width)]
+        self._places += [ArrayPlace(name, part) for part in dtype.names or range(width)]
 
     def names(self) -> list[str]:
         return self._names

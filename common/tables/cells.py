@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .layout import MISSING, NUMBER, NUMBER_ADVICE, thousands_with_points
-from .source import Kind, NotANumber, Source, Text
+from .source import ColumnKind, NotANumber, Source, Text
 
 _MINUS = "\u2212"
 # Missing among numbers, but a level among categories, such as the strand of a gene.
@@ -45,7 +45,7 @@ class TextBatch:
     def __init__(self, source: TextSource, table: Any, lines: NDArray[np.int64]) -> None:
         self._source, self._table, self.lines = source, table, lines
 
-    def kind(self, column: int) -> Kind:
+    def kind(self, column: int) -> ColumnKind:
         cells = self._table.column(column)
         if re.match(r"-?\d+\.?\d*$", cells[0].as_py() or "") and _plain_numbers(cells) is not None:
             return "numbers"

@@ -128,7 +128,7 @@ class Delimited(TextSource):
 
     def _has_spaced_quotes(self, text: str) -> bool:
         """Tell whether spaces come before an opening quote, which Arrow would keep as text."""
-        if self.separator == " " or '"' not in text or ' "' not in text:
+        if self.separator == " " or '"' not in text or not re.search(' "', text):
             return False
         return re.search(rf'[{self.separator}\n] +"', "\n" + text) is not None
 

@@ -13,7 +13,7 @@ from .layout import OPENING_ROWS, Row, find_header, find_separator, records, spl
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A small table of text. Every row has as many cells as the header."""
 
     path: Path
@@ -31,12 +31,12 @@ def read_rows(path: Path) -> list[Row]:
     return _parse(read_text(path), path)[2]
 
 
-def read_table(path: Path, names: Sequence[str] = ()) -> Table:
+def read_table(path: Path, names: Sequence[str] = ()) -> TextTable:
     """Return a small file with a header. The `names` that it should hold help to find that."""
     return parse_table(read_text(path), path, names)
 
 
-def parse_table(text: str, path: Path, names: Sequence[str] = ()) -> Table:
+def parse_table(text: str, path: Path, names: Sequence[str] = ()) -> TextTable:
     """Do as `read_table` does, given the file's `text`."""
     lines, separator, rows = _parse(text, path)
     first, header = find_header(lines, rows[:OPENING_ROWS], separator, names)
@@ -49,7 +49,7 @@ def parse_table(text: str, path: Path, names: Sequence[str] = ()) -> Table:
                 f"{path}, line {line}: {len(cells)} cells below {len(header)} column names"
             )
         cells.extend([""] * (len(header) - len(cells)))
-    return Table(path, header, rows)
+    return TextTable(path, header, rows)
 
 
 def has_row_names(header: Sequence[str], rows: Sequence[Row]) -> bool:

@@ -17,7 +17,7 @@ MOST_COLUMNS = 200_000
 MOST_CELLS = 2_000_000_000
 
 #: What a column holds. "nothing" is for missing values alone.
-Kind = Literal["numbers", "text", "nothing"]
+ColumnKind = Literal["numbers", "text", "nothing"]
 
 
 class NotANumber(InputError):
@@ -61,7 +61,7 @@ class Batch(Protocol):
     def lines(self) -> NDArray[np.int64]:
         """The line on which each row starts or, in arrays, its number. Both count from 1."""
 
-    def kind(self, column: int) -> Kind: ...
+    def kind(self, column: int) -> ColumnKind: ...
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.floating]:
         """Return shape (rows, columns), as precise as the file, with NaN for missing values."""
@@ -95,7 +95,7 @@ class Source(ABC):
 
     def find(self, names: Sequence[str], *, every: bool = False) -> list[int]:
         """Return the columns called `names`, as `find_columns` does."""
-        return find_columns(self.names(), names, self.path, every=every)
+        return find_columns(self.names(), names, self.path, every=every) if names else []
 
     def find_label(self, name: str) -> int:
         """Return the column of classes."""

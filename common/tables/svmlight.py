@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .arrays import ArrayBatch, Place
+from .arrays import ArrayBatch, ArrayPlace
 from .cells import strings
 from .source import BATCH_CELLS, MOST_CELLS, Source, check_width
 from .stream import LineStream
@@ -82,7 +82,7 @@ class Svmlight(Source):
 
     def batches(self) -> Iterator[ArrayBatch]:
         names = ["label", *map(str, range(self._width))]
-        places = [Place("labels", 0), *(Place("values", i) for i in range(self._width))]
+        places = [ArrayPlace("labels", 0), *(ArrayPlace("values", i) for i in range(self._width))]
         step = max(1, BATCH_CELLS // len(names))
         held = (self._held.popleft() for _ in range(len(self._held)))
         for block in chain(held, self._blocks()):

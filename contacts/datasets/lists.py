@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...common.errors import InputError
-from ...common.tables import Row, Table, name_key, read_rows, read_table
+from ...common.tables import Row, TextTable, name_key, read_rows, read_table
 from ..files.text import split_name
 from ..structures import STRUCTURE_SUFFIXES
 
@@ -48,12 +48,12 @@ def read_classes(path: Path | None, names: Sequence[str]) -> list[str]:
     return [of_chains.get(key) or classes.get(key) or "unknown" for key in map(name_key, names)]
 
 
-def _in_table(table: Table, column: str) -> list[tuple[int, str]]:
+def _in_table(table: TextTable, column: str) -> list[tuple[int, str]]:
     rows = [row for row in table.rows if not row.cells[0].startswith("#")]
     return [(row.line, _id_in(row, table, column)) for row in rows]
 
 
-def _id_in(row: Row, table: Table, column: str) -> str:
+def _id_in(row: Row, table: TextTable, column: str) -> str:
     cells = dict(zip(map(name_key, table.header), row.cells, strict=True))
     return "_".join([_without_suffix(cells[column]), *filter(None, [cells.get("chain")])])
 

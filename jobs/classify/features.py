@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.tables.source import Batch, Kind, NotANumber, Source
+from ...common.tables.source import Batch, ColumnKind, NotANumber, Source
 from ...engine import table_checks
 from ...engine.categories import Vocabulary, likeness
 from .settings import Data
@@ -47,7 +47,7 @@ class FeatureReader:
         self.columns = [i for i, name in enumerate(self._names) if name and i not in unused]
         source.find([self._names[i] for i in self.columns])  # Refuses a name that is used twice.
         self._logarithms = set(source.find(data.log10))
-        self._declared: dict[int, Kind] = dict.fromkeys(source.find(data.categorical), "text")
+        self._declared: dict[int, ColumnKind] = dict.fromkeys(source.find(data.categorical), "text")
         for column in (*source.find(data.numeric), *self._logarithms):
             if self._declared.setdefault(column, "numbers") == "text":
                 raise InputError(f"{self._names[column]!r} cannot be both categorical and numeric")
@@ -80,7 +80,7 @@ class FeatureReader:
             ) from None
         self._rows += len(numbers)
         sample = numbers[:: 1 + self._rows * (1 + len(columns) // 64) // table_checks.SAMPLE_ROWS]
-        self._samples.append(widened(sample, numeric, len(columns), numbers.dtype))
+        self._samples.append(widened(sample.copy(), numeric, len(columns), numbers.dtype))
         values = widened(numbers, numeric, len(columns), np.dtype(np.float32))
         for place, column in enumerate(columns):
             if kinds[place] == "text":
@@ -177,7 +177,7 @@ def widened(
     """Return a table of `width` columns that has `numbers` at the ascending `places`, else NaN."""
     with np.errstate(over="ignore"):
         if len(places) == width:
-            return np.array(numbers, dtype, order="C")
+            return np.ascontiguousarray(numbers, dtype)
         values = np.full((len(numbers), width), np.nan, dtype)
         values[:, places] = numbers
     return values

@@ -9,7 +9,7 @@ from ...common.errors import InputError
 from ...common.tables.columns import find_columns, name_key
 from ...common.tables.grids import parse_grid
 from ...common.tables.layout import parse_cell
-from ...common.tables.rows import Table, parse_table
+from ...common.tables.rows import TextTable, parse_table
 from ...common.tables.squares import is_numbering
 from ...common.text import read_text
 from ..lumping import Lumping
@@ -104,7 +104,7 @@ def _text_columns(path: Path, microstates: Ints) -> Floats:
     return table
 
 
-def _named_columns(table: Table) -> Floats:
+def _named_columns(table: TextTable) -> Floats:
     places = find_columns(table.header, _NAMES, table.path)
     return np.array(
         [[parse_cell(cells[at], table.path, line) for at in places] for line, cells in table.rows]
