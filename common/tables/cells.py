@@ -26,6 +26,8 @@ _NUMBER = "^{}$".format(NUMBER.replace(r"\u2212", _MINUS))
 _NUMBER_LIKE = _NUMBER + rf"|^[-+{_MINUS}]?\d[\d.,\s\x{{a0}}\x{{202f}}]*%?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 _DECIMAL_POINT = r"\.(\d{0,2}|\d{4,})$|^\D*0?\."
+_PLAIN = re.compile(r"-?\d+\.?\d*$")
+_TO_FLOATS = pc.CastOptions.safe(pa.float64())
 _JUDGED_CELLS = 2000
 
 
@@ -47,7 +49,7 @@ class TextBatch:
 
     def kind(self, column: int) -> ColumnKind:
         cells = self._table.column(column)
-        if re.match(r"-?\d+\.?\d*$", cells[0].as_py() or "") and _plain_numbers(cells) is not None:
+        if _PLAIN.match(cells[0].as_py() or "") and _plain_numbers(cells) is not None:
             return "numbers"
         if not len(known := _cleaned(cells, MISSING).drop_null()):
             return "nothing"
@@ -160,7 +162,7 @@ def _plain_numbers(cells: Any) -> Any:
     with suppress(pa.ArrowInvalid):
         if len(cells) > _JUDGED_CELLS:  # Failing is slow, since Arrow tries every cell.
             cells[:100].cast(pa.float64())
-        return cells.cast(pa.float64())
+        return pc.call_function("cast", [cells], _TO_FLOATS)
     return None
 
 

@@ -190,7 +190,7 @@ def _check_lag(lag: int) -> None:
 
 def check_not_percentages(matrix: csr_array, overruling: str) -> None:
     """Refuse a matrix whose rows, columns or entries sum to 100, but for rounding."""
-    whole = not (matrix.data % 1).any()
+    whole = np.array_equal(matrix.data, np.floor(matrix.data))
     # Each rounded entry adds a little to the error of its sum.
     slack = (0.75 if whole else 0.1) * np.sqrt(matrix.nnz / matrix.shape[0])
     total = [] if whole else [matrix.sum(axis=1).sum(keepdims=True)]
