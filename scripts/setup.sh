@@ -7,6 +7,6 @@ cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Skerry needs Python 3.11 or later")'
 [ -x .venv/bin/pip ] || "$python" -m venv .venv
-.venv/bin/pip install --quiet --editable ".[mpich,esm,test]"
+.venv/bin/pip install --quiet --editable ".[mpich,esm,md,test]"
 
 [ "${1:-}" = --no-demo ] || .venv/bin/skerry demo --out demo-run -n 2

@@ -116,12 +116,7 @@ class Stored(Generic[T_co]):
         name = self.path, self.checkpoint_key
         entry = _loaded.pop(name, None)
         if entry is None:
-            await_file(self.path, self._is_in if launcher_size() != 1 else Path.exists)
-            if not self._is_in(self.path):
-                raise RuntimeError(f"{self.path} now holds the result of another task")
-            value = read_record(self.path, self.kind, verify=name not in _verified)
-            entry = value, self.path.stat().st_size
-            _verified.add(name)
+            entry = self.read(), self.path.stat().st_size
             held = entry[1] + sum(size for _, size in _loaded.values())
             while len(_loaded) >= _CACHE_ENTRIES.start and (
                 held > _CACHE_BYTES or len(_loaded) >= _CACHE_ENTRIES.stop
@@ -129,6 +124,16 @@ class Stored(Generic[T_co]):
                 held -= _loaded.popitem(last=False)[1][1]
         _loaded[name] = entry
         return cast(T_co, entry[0])
+
+    def read(self) -> T_co:
+        """Return the result without keeping it in memory, as a pass over many results needs."""
+        name = self.path, self.checkpoint_key
+        await_file(self.path, self._is_in if launcher_size() != 1 else Path.exists)
+        if not self._is_in(self.path):
+            raise RuntimeError(f"{self.path} now holds the result of another task")
+        value = read_record(self.path, self.kind, verify=name not in _verified)
+        _verified.add(name)
+        return cast(T_co, value)
 
     def _is_in(self, path: Path) -> bool:
         return label_of(path) == self.checkpoint_key

@@ -2,7 +2,9 @@
 
 import functools
 import logging
-from collections.abc import Callable, Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, get_type_hints
 
@@ -97,14 +99,40 @@ class Runner:
         `returns` is the results' type, for tasks whose function is generic.
         """
         fingerprints = Fingerprints(in_run=self._in_run)
-        results: list[Stored[T]] = []
+        keys = [fingerprints.of((self._inputs, call)) for call in tasks.values()]
+        paths = [self._path(stage, name) for name in tasks]
+        return self._run(stage, [*map(Task, tasks.values(), paths, keys)], fingerprints, returns)
+
+    def shared(
+        self, stage: str, tasks: Sequence[Callable[[], T]], folder: Path | None
+    ) -> list[Stored[T]]:
+        """Do as `map` does, but keep the results in `folder`, where other runs find them too.
+
+        A path among the arguments counts with its file's size and time of change. If `folder` is
+        None or cannot be written to, the results stay with this run.
+        """
+        if folder:
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+        if not (folder and folder.is_dir() and os.access(folder, os.W_OK)):
+            return self.map(stage, {str(at): call for at, call in enumerate(tasks)})
+        fingerprints = Fingerprints(in_run=False)
+        keys = [fingerprints.of(call) for call in tasks]
+        paths = [folder.absolute() / f"{key}.h5" for key in keys]
+        return self._run(stage, [*map(Task, tasks, paths, keys)], fingerprints, None)
+
+    def _run(
+        self, stage: str, tasks: list[Task], fingerprints: Fingerprints, returns: Any
+    ) -> list[Stored[Any]]:
+        results: list[Stored[Any]] = []
         missing = []
-        for name, call in tasks.items():
-            path = self._path(stage, name)
-            key = fingerprints.of((self._inputs, call))
-            results.append(Stored(path, key, returns or _return_type(_function(call))))
-            if not holds(path, key):
-                missing.append(Task(call, path, key))
+        for task in tasks:
+            assert task.path is not None
+            results.append(
+                Stored(task.path, task.key, returns or _return_type(_function(task.call)))
+            )
+            if not holds(task.path, task.key):
+                missing.append(task)
         if missing:
             self._check_inputs()
             try:

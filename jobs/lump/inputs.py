@@ -34,15 +34,6 @@ class Prepared:
     remarks: list[str]
 
 
-def check(settings: LumpSettings) -> list[str]:
-    """Read the inputs and test the job against them."""
-    data = settings.data
-    trajectories = read(_named_files(data), **_reading_keys(data)) if data.trajectories else None
-    prepared = _prepare(trajectories, data, settings.lag, settings.estimator, settings.lumpings)
-    check_sizes(settings, prepared.chain)
-    return prepared.remarks
-
-
 def check_sizes(settings: LumpSettings, chain: Chain) -> list[int]:
     """Return the numbers of macrostates that the job file gives outright, if they are possible."""
     wanted = settings.macrostates
@@ -56,7 +47,7 @@ def read_stage(data: Data, runner: Runner) -> Parts:
     """Read the trajectory files over the ranks."""
     batches: list[dict[str, Path]] = []
     filled = _BYTES_PER_TASK
-    for name, path in _named_files(data).items():
+    for name, path in named(data.trajectories).items():
         if filled >= _BYTES_PER_TASK:
             batches.append({})
             filled = 0
@@ -69,8 +60,14 @@ def read_stage(data: Data, runner: Runner) -> Parts:
     return runner.map("read", tasks)
 
 
-def _named_files(data: Data) -> dict[str, Path]:
-    paths = files.distinct_files(data.trajectories or [])
+def read_all(data: Data) -> Trajectories:
+    """Read the trajectory files in this process."""
+    return read(named(data.trajectories), **_reading_keys(data))
+
+
+def named(paths: Sequence[Path] | None) -> dict[str, Path]:
+    """Return the distinct files among `paths`, by their short names."""
+    paths = files.distinct_files(paths or [])
     return dict(zip(short_names(paths), paths, strict=True))
 
 
@@ -99,16 +96,17 @@ def prepare(
     parts: Parts, data: Data, lag: int, estimator: Estimator, lumpings: dict[str, Path]
 ) -> Prepared:
     """Count, trim and estimate."""
-    return _prepare(load(parts) if parts else None, data, lag, estimator, lumpings)
+    return model_of(load(parts) if parts else None, data, lag, estimator, lumpings)
 
 
-def _prepare(
+def model_of(
     trajectories: Trajectories | None,
     data: Data,
     lag: int,
     estimator: Estimator,
     lumpings: dict[str, Path],
 ) -> Prepared:
+    """Do as `prepare` does, with the trajectories in hand."""
     if trajectories:
         counts = count_transitions(trajectories, lag)
         number = len(trajectories.names)

@@ -28,7 +28,7 @@ def _warm_up() -> None:
 
 
 def _check(settings: LumpSettings) -> list[str]:
-    from .inputs import check
+    from .checking import check
 
     return check(settings)
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    PrivateAttr,
     ValidationError,
+    ValidationInfo,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -16,7 +18,8 @@ from pydantic import (
 
 from ...common.blocks import Block
 from ...msm.methods import MAX_MACROSTATES, METHODS
-from ..settings import InputFiles, InputPath, Settings, as_list
+from ..settings import InputFiles, InputPath, Settings, as_list, job_folder
+from .md.settings import MdSettings, MicrostateSettings
 
 MAX_BOOTSTRAPS = 10_000
 PAPER_METHODS = ("bace", "hneg", "pcca", "pcca+", "mpp")
@@ -61,6 +64,23 @@ class Data(TableLayout):
 
     first_keys = ("trajectories", "layout", "counts", "counting")
 
+    _folder: Path = PrivateAttr()
+
+    coordinates: InputFiles | None = Field(
+        default=None, description="MD files: XTC, TRR, DCD, NetCDF, HDF5, PDB or GRO."
+    )
+    topology: InputPath | None = Field(
+        default=None, description="The atoms of the MD files: PDB, mmCIF, GRO, PSF or prmtop."
+    )
+    features: InputFiles | None = Field(
+        default=None,
+        description="Your own features, with a row a frame: text with a header, npy or npz.",
+    )
+    feature_names: list[str] = Field(default=[], description="Names for their columns.")
+    angles: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
+        default=None,
+        description="Those that wrap round, by name or pattern. By default, phi, psi and the like.",
+    )
     trajectories: InputFiles | None = Field(
         default=None, description="Files of microstate labels, one a frame: text, npy, npz or HDF5."
     )
@@ -78,22 +98,39 @@ class Data(TableLayout):
     )
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.trajectories is None) == (self.counts is None):
-            raise ValueError("give either trajectories or counts")
+    def _one_source(self, info: ValidationInfo) -> Self:
+        self._folder = job_folder(info)
+        if (self.has_frames or self.trajectories is not None) == (self.counts is not None):
+            raise ValueError("give either trajectories or counts, or else coordinates or features")
+        if (self.coordinates is None) != (self.topology is None):
+            raise ValueError("coordinates and topology go together: give both")
         if self.counts and not self.counting:
             raise ValueError(
                 "counts need counting: sliding or counting: effective. Sliding counts are lag "
                 "times as large as effective ones, and so is every Bayes factor"
             )
-        if self.trajectories and self.counting == "effective":
+        if not self.counts and self.counting == "effective":
             raise ValueError("counting describes a count matrix; trajectories do not need it")
         return self
 
     @property
     def files(self) -> list[Path]:
         """The files to read."""
-        return [self.counts] if self.counts else list(self.trajectories or ())
+        many = (self.trajectories, self.coordinates, self.features)
+        return [
+            *(x for files in many for x in files or ()),
+            *filter(None, [self.counts, self.topology]),
+        ]
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether there are coordinates or features."""
+        return bool(self.coordinates or self.features)
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the job file."""
+        return self._folder
 
 
 class Limit(Block):
@@ -205,7 +242,7 @@ class LumpSettings(Settings):
         "overlap and exact HNEG grid, with no test of the slow processes. Keys that you give still "
         "win.",
     )
-    data: Data = Field(description="Trajectories or counts.")
+    data: Data = Field(description="Coordinates, features, trajectories or counts.")
     lag: _Lag = Field(description="The lag time in frames; see skerry timescales.")
     frame_time: str | None = Field(
         default=None,
@@ -262,6 +299,10 @@ class LumpSettings(Settings):
         max_length=200,
         description="Lags for the implied timescales. By default, a tenth of lag to ten times it.",
     )
+    md: MdSettings = Field(default=MdSettings(), description="What is measured in coordinates.")
+    microstates: MicrostateSettings = Field(
+        default=MicrostateSettings(), description="How coordinates or features are clustered."
+    )
     hneg: HnegSettings = Field(default=HnegSettings(), description="HNEG's level sets.")
     pcca_plus: PccaPlusSettings = Field(
         default=PccaPlusSettings(), description="PCCA+'s refinement."
@@ -281,10 +322,25 @@ class LumpSettings(Settings):
             "keep_slow_processes": False,
             "overlap": "stable_marriage",
         } | keys
+        data, block = keys.get("data"), keys.get("microstates", {})
+        if isinstance(data, dict) and isinstance(block, dict) and not data.get("features"):
+            keys["microstates"] = (
+                {"method": "kcenters"} | block if data.get("coordinates") else block
+            )
         for name, defaults in (("prior", {"chain": "reversible"}), ("hneg", {"resolution": 0})):
             if isinstance(block := keys.get(name, {}), dict):
                 keys[name] = defaults | block
         return keys
+
+    @model_validator(mode="after")
+    def _rmsd_needs_coordinates(self) -> Self:
+        if (
+            self.microstates.method == "kcenters"
+            and self.data.features
+            and not self.data.trajectories
+        ):
+            raise ValueError("k-centers works on RMSD: to cluster features, use method: tica")
+        return self
 
     @field_validator("macrostates", mode="wrap")
     @classmethod

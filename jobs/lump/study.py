@@ -19,8 +19,9 @@ from ...msm.methods.sizes import size_by_slow_processes
 from ...msm.trajectories import Floats
 from .contest import contest_of, contest_stage
 from .hneg_grid import grid_columns, survey_stages
-from .inputs import Parts, Prepared, check_sizes, load, prepare, read_stage
+from .inputs import Parts, Prepared, check_sizes, load, prepare
 from .kinetics import with_kinetics
+from .md.source import source_stages
 from .results import LumpResults, Microstates, Verdict
 from .settings import PAPER_METHODS, LumpSettings, frame_unit
 from .size import auto_reason, choose_from_list, choose_size, needs_slow_size
@@ -30,7 +31,8 @@ _EIGENVALUES = 24
 
 def run(settings: LumpSettings, runner: Runner) -> LumpResults:
     """Compare the methods."""
-    parts = read_stage(settings.data, runner)
+    source = source_stages(settings, runner)
+    parts, settings = source.parts, settings.model_copy(update={"frame_time": source.frame_time})
     prepared = runner.call(
         "model",
         partial(prepare, parts, settings.data, settings.lag, settings.estimator, settings.lumpings),
@@ -80,6 +82,7 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
         relumped=settings.relump,
         layout=settings.data.layout,
         remarks={
+            "frames": source.remarks,
             "data": data.remarks,
             "size": size_remarks,
             "bootstrap": _bootstrap_remarks(

@@ -1,0 +1,196 @@
+"""The stages from a job's data, of any kind, to discrete trajectories."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import pairwise
+from operator import add
+
+import numpy as np
+
+from ....common.seeds import stream
+from ....engine.runtime import Runner, Stored
+from ....msm.coordinates.clustering import Centres, default_count, k_centers, k_means
+from ....msm.coordinates.features import FrameTable, Piece
+from ....msm.coordinates.files import Singles
+from ....msm.coordinates.pairing import pair
+from ....msm.coordinates.tica import (
+    Inputs,
+    LaggedSums,
+    Projection,
+    choose_inputs,
+    lagged_sums,
+    solve,
+)
+from ....msm.coordinates.timeline import Timeline
+from ....msm.trajectories import Floats, Ints, Trajectories
+from ..inputs import Parts, load, read_stage
+from ..settings import LumpSettings
+from .frames import Measured, Survey, frame_time_of, given_summary, measure_stages
+from .source import Source
+
+_VALUES_AT_ONCE = 1 << 19
+_VALUES_PER_TASK = 1 << 22
+_MOST_TASKS = 64
+_SAMPLE = 30_000
+_SAMPLE_PER_CENTRE = 20
+_RMSD_SAMPLE_VALUES = 1 << 24
+
+
+def microstate_stages(settings: LumpSettings, runner: Runner) -> Source:
+    """Measure and cluster the frames, or match them with the user's trajectories."""
+    parts = read_stage(settings.data, runner)
+    measured = measure_stages(settings, runner)
+    table, survey, own = measured.table, measured.survey, settings.microstates
+    timeline = runner.call("runs", partial(runs_of, survey))
+    lengths = timeline.load().lengths
+    # A scan has no lag of its own yet.
+    lag = own.lag or settings.lag or max(1, min(int(lengths.max()) // 100, 50))
+    projection = _tica_stages(settings, runner, measured, timeline, lag)
+    remarks = [
+        measured.featuriser.summary if measured.featuriser else given_summary(table.features)
+    ]
+    centres = None
+    if parts:
+        timeline = runner.call("pairing", partial(paired, parts, table, timeline, projection))
+        remarks += timeline.load().remarks
+    else:
+        count = own.count or default_count(int(lengths.sum()))
+        used = projection if own.method == "tica" else None
+        centres = runner.call(
+            "centres", partial(cluster, table, timeline, used, count, settings.seed)
+        )
+        tasks = {str(at): partial(assign, some, centres) for at, some in enumerate(batches(table))}
+        labels = runner.map("microstates", tasks)
+        parts = [runner.call("trajectories", partial(gather, timeline, labels))]
+        remarks += [*timeline.load().remarks, _clustering_remark(centres.load())]
+    frame_time = settings.frame_time
+    if frame_time is None:
+        frame_time, remark = frame_time_of(timeline.load())
+        remarks.append(remark)
+    for remark in remarks:
+        runner.say(remark)
+    return Source(parts, frame_time, remarks, measured, timeline, projection, centres)
+
+
+def runs_of(survey: Stored[Survey]) -> Timeline:
+    """Return the runs as the files have them."""
+    return survey.load().timeline
+
+
+def task_count(table: FrameTable) -> int:
+    """Return how many tasks share a pass over the features. The ranks have no say in it."""
+    values = int(table.offsets[-1]) * len(table.features)
+    return int(np.clip(values // _VALUES_PER_TASK, 2, _MOST_TASKS))
+
+
+def batches(table: FrameTable) -> list[Sequence[Callable[[], Piece]]]:
+    """Share the pieces among tasks, in order."""
+    size = -(-len(table.loaders) // task_count(table))
+    return [table.loaders[at : at + size] for at in range(0, len(table.loaders), size)]
+
+
+def _tica_stages(
+    settings: LumpSettings, runner: Runner, measured: Measured, timeline: Stored[Timeline], lag: int
+) -> Stored[Projection]:
+    table, moments = measured.table, measured.survey.load().moments
+    narrow = not settings.md.features
+    inputs = choose_inputs(table.features, moments, int(table.offsets[-1]), narrow=narrow)
+    count = task_count(table)
+    tasks = {
+        str(at): partial(sum_pairs, table, timeline, inputs, lag, at, count) for at in range(count)
+    }
+    sums = runner.map("covariances", tasks)
+    return runner.call("tica", partial(project, inputs, sums, lag, settings.microstates.dimensions))
+
+
+def sum_pairs(
+    table: FrameTable, runs: Stored[Timeline], inputs: Inputs, lag: int, share: int, shares: int
+) -> LaggedSums:
+    """Sum over one share of the pairs of frames that are a lag apart."""
+    timeline = runs.load()
+    offsets = np.cumsum([0, *np.maximum(timeline.lengths - lag, 0)])
+    first, last = offsets[-1] * np.array([share, share + 1]) // shares
+    size = max(lag, _VALUES_AT_ONCE // len(table.features))
+
+    def windows() -> Iterator[Singles]:
+        for run, (start, stop) in enumerate(pairwise(offsets)):
+            if (low := max(first, start) - start) < (high := min(last, stop) - start):
+                rows = timeline.rows(run)
+                for at in range(low, high, size):
+                    yield table.take(rows[at : min(at + size, high) + lag])
+
+    return lagged_sums(inputs, windows(), lag)
+
+
+def project(
+    inputs: Inputs, sums: list[Stored[LaggedSums]], lag: int, dimensions: int | None
+) -> Projection:
+    """Find the slow components."""
+    return solve(inputs, reduce(add, (one.read() for one in sums)), lag, dimensions)
+
+
+def points_of(table: FrameTable, projection: Projection, rows: Ints) -> Floats:
+    """Return the slow components of some `rows`, which are in rising order."""
+    pieces = 1 + len(rows) * len(table.features) // _VALUES_AT_ONCE
+    parts = np.array_split(rows, min(pieces, len(rows)))
+    return np.concatenate([projection.apply(table.take(part)) for part in parts])
+
+
+def _sample(timeline: Timeline, size: int, seed: int) -> Ints:
+    """Return the first frame's row and others at random, in rising order."""
+    rows = np.concatenate([timeline.rows(run) for run in range(len(timeline.names))])
+    if len(rows) > size:
+        rows = np.append(rows[0], stream(seed, "sample").choice(rows[1:], size - 1, replace=False))
+    return np.sort(rows)
+
+
+def cluster(
+    table: FrameTable,
+    timeline: Stored[Timeline],
+    projection: Stored[Projection] | None,
+    count: int,
+    seed: int,
+) -> Centres:
+    """Place the centres on a sample of the frames, so that memory does not grow with the data."""
+    if projection:
+        rows = _sample(timeline.load(), max(_SAMPLE, _SAMPLE_PER_CENTRE * count), seed)
+        points = points_of(table, projection.load(), rows)
+        return Centres(k_means(points, count, seed), projection.load())
+    size = _RMSD_SAMPLE_VALUES // table.take(np.zeros(1, int), "xyz").size
+    rows = _sample(timeline.load(), max(min(size, 10 * _SAMPLE), 2 * count), seed)
+    return Centres(k_centers(table.take(rows, "xyz"), count), None)
+
+
+def assign(pieces: Sequence[Callable[[], Piece]], centres: Stored[Centres]) -> Ints:
+    """Return the microstate of each row of some pieces."""
+    return np.concatenate([centres.load().assign(load()) for load in pieces])
+
+
+def gather(timeline: Stored[Timeline], labels: list[Stored[Ints]]) -> Trajectories:
+    """Arrange the microstates into runs."""
+    return timeline.load().gather(np.concatenate([one.read() for one in labels]))
+
+
+def paired(
+    parts: Parts, table: FrameTable, timeline: Stored[Timeline], projection: Stored[Projection]
+) -> Timeline:
+    """Match the user's trajectories with the files."""
+    rows = _sample(timeline.load(), _SAMPLE, 0)
+    return pair(load(parts), timeline.load(), rows, points_of(table, projection.load(), rows))
+
+
+def _clustering_remark(centres: Centres) -> str:
+    count, projection = len(centres.points), centres.projection
+    if projection is None:
+        atoms = centres.points.shape[1]
+        return f"k-centers on the RMSD of {atoms:,} atoms makes {count:,} microstates."
+    remark = (
+        f"k-means makes {count:,} microstates from the {len(projection.correlations)} slowest "
+        f"components of the features, which tICA finds at a lag of {projection.lag:,} frames."
+    )
+    if projection.inputs.only_ligand:
+        remark += (
+            " The ligand binds and leaves, so only its contacts are clustered. To cluster the "
+            "protein's own motions too, list them in md.features."
+        )
+    return remark

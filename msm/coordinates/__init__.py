@@ -1,0 +1,6 @@
+"""From MD coordinates to microstates, and from macrostates back to what they look like.
+
+The way in is `files`, `molecules`, `featuriser` (or `given`, for the user's own features),
+`timeline`, `tica` and `clustering`. The way out is `pairing`, `holdout`, `portraits` and
+`ensembles`. Only the functions that open MD files or compute RMSD need mdtraj.
+"""
