@@ -204,8 +204,8 @@ def score_rules(
     share: int,
     shares: int,
 ) -> Ints:
-    """Count each rule's hits, matches and members among the set-aside frames of a share of rows."""
-    frames, tallies = labelled.load(), np.zeros((len(learned), 3), np.int64)
+    """For each rule, count the hits, matches, members and set-aside frames in a share of rows."""
+    frames, tallies = labelled.load(), np.zeros((len(learned), 4), np.int64)
     first, last = len(frames.labels) * np.array([share, share + 1]) // shares
     rows = first + np.flatnonzero(frames.labels[first:last] != GAP)
     for chunk in in_chunks(table, rows):
@@ -213,17 +213,17 @@ def score_rules(
         for state, (rule, holdout) in enumerate(one.load() for one in learned):
             unseen = holdout.holds(frames.families[own], frames.positions[own])
             matches, members = rule.holds(values) & unseen, (frames.labels[own] == state) & unseen
-            tallies[state] += np.count_nonzero([matches & members, matches, members], axis=1)
+            tallies[state] += np.sum([matches & members, matches, members, unseen], axis=1)
     return tallies
 
 
 def _scored(
-    rule: Conjunction, holdout: Holdout, hits: int, matches: int, members: int
+    rule: Conjunction, holdout: Holdout, hits: int, matches: int, members: int, unseen: int
 ) -> MacrostateRule:
     scores = (hits / max(matches, 1), hits / members) if members else (np.nan, np.nan)
     # A spreadsheet would take a rule that starts with a minus sign for a formula.
     text = " and ".join(f"({one})" if str(one)[0] == "-" else str(one) for one in rule.conditions)
-    return MacrostateRule(text, *scores, members, holdout.block)
+    return MacrostateRule(text, *scores, members / max(unseen, 1), members, holdout.block)
 
 
 def set_apart(

@@ -11,9 +11,6 @@ from ....msm.coordinates.featuriser import Featuriser
 from ....msm.coordinates.portraits import Contrast, FreeEnergyMap
 from ....msm.coordinates.timeline import Timeline
 
-#: A rule fits if both its precision and its recall reach this, on frames that it did not see.
-LEAST_FIT = 0.5
-
 
 @dataclass(frozen=True)
 class Labeller:
@@ -29,18 +26,21 @@ class Labeller:
 class MacrostateRule:
     """A rule, and its scores on the `tested` frames of the macrostate that it did not see.
 
-    Those were in blocks of `block` frames or, if that is 0, in whole runs.
+    Those were in blocks of `block` frames or, if that is 0, in whole runs, and were this `share` of
+    all the frames there.
     """
 
     text: str
     precision: float
     recall: float
+    share: float
     tested: int
     block: int
 
     @property
     def fits(self) -> bool:
-        return bool(self.text) and self.precision >= LEAST_FIT and self.recall >= LEAST_FIT
+        """Whether it finds half of the frames, and is wrong half as often as a blind guess."""
+        return bool(self.text) and self.recall >= 0.5 and self.precision >= (1 + self.share) / 2
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..results import LumpResults
 from ..rows import listed, number, table_of
 from . import figures
 from .outputs import NO_RULE, rule_text, tested_on
-from .results import LEAST_FIT, Portraits
+from .results import Portraits
 
 _NAMED_IN_HEADLINE = 4
 _CONTRASTS_SHOWN = 3
@@ -97,8 +97,9 @@ def _explanation(portraits: Portraits) -> str:
         )
     if not all(rule.fits for rule in portraits.rules):
         text += (
-            f" Where the table says that {NO_RULE}, the best one has a precision or recall under "
-            f"{LEAST_FIT}; macrostate_rules.csv has it."
+            f" Where the table says that {NO_RULE}, the best one misses over half of the "
+            "macrostate, or is wrong over half as often as a blind guess; macrostate_rules.csv "
+            "has it."
         )
     return text
 
