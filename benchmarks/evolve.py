@@ -31,7 +31,7 @@ from skerry.engine.worlds.settings import WorldEvolution
 from skerry.jobs.api import load_results
 
 SEED = 2027  # The defaults were chosen on other seeds.
-ISLANDS, GENERATIONS, POPULATION = 60, 2000, 100
+ISLANDS, BESIDE_MABE, GENERATIONS, POPULATION = 60, 30, 2000, 100
 #: MABE's defaults. It copies or deletes a stretch at 0.00002 a site, which is 0.1 a birth.
 MABE_SETTINGS = {
     "population": POPULATION,
@@ -126,13 +126,14 @@ def mabe(folder, arguments):
 
     row("MABE", theirs, [champion for _, champion in runs])
     factory = block_catch(**MABE_SETTINGS)
-    seconds, outcomes = timed(lambda: [evolve(factory, i, GENERATIONS) for i in range(ISLANDS)])
-    row("Skerry", seconds / ISLANDS, [outcome.champion.fitness for outcome in outcomes])
-    keys = {"world": "block_catch", "evolution": MABE_SETTINGS | {"islands": ISLANDS}}
+    seconds, outcomes = timed(lambda: [evolve(factory, i, GENERATIONS) for i in range(BESIDE_MABE)])
+    row("Skerry", seconds / BESIDE_MABE, [outcome.champion.fitness for outcome in outcomes])
+    size = {"islands": BESIDE_MABE, "updates": GENERATIONS}
+    keys = {"world": "block_catch", "evolution": MABE_SETTINGS | size}
     seconds = command_seconds(folder, "mabe", keys)
     champions = [champion.fitness for champion in load_results(folder / "mabe").champions]
-    row("skerry run, with start-up and checkpoints", seconds / ISLANDS, champions)
-    times = [race(factory, index, theirs / 100, MABE_MEDIAN)[1] for index in range(ISLANDS)]
+    row("skerry run, with start-up and checkpoints", seconds / BESIDE_MABE, champions)
+    times = [race(factory, index, theirs / 100, MABE_MEDIAN)[1] for index in range(BESIDE_MABE)]
     print(f"\n{np.isfinite(times).sum()} islands reach {MABE_MEDIAN} in 1/100 of MABE's time.")
     print(f"The median takes {np.median(times):.2f} s, or 1/{theirs / np.median(times):.0f}.")
 
