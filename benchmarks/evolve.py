@@ -252,7 +252,7 @@ def compiled(folder, arguments):
 
 def ranks(folder, arguments):
     command_seconds(folder, "warm", {"world": "block_catch", "evolution": {"updates": 1}})
-    keys = {"world": "block_catch", "evolution": {"islands": ISLANDS}}
+    keys = {"world": "block_catch", "evolution": {"islands": ISLANDS, "updates": 2500}}
     one, two = (command_seconds(folder, f"ranks-{count}", keys, count) for count in (1, 2))
     print_header("Job", "1 rank, s", "2 ranks, s", "Speed-up")
     print_row(f"block_catch, {ISLANDS} islands", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")

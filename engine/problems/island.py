@@ -12,13 +12,13 @@ from ...common.seeds import stream
 from ..driver import IslandFactory
 from ..driver.history import (
     Census,
-    LineOfDescent,
     PackedGenomes,
     PopulationStatistics,
     Recorder,
     Records,
     next_census,
 )
+from .migrants import Emigrants, Fittest
 from .settings import Selection
 from .source import UserFile
 from .trials import Trials
@@ -67,18 +67,6 @@ class OpenIslandState:
 
 
 @dataclass(frozen=True)
-class Fittest:
-    """A member with its ancestors: a migrant, or a champion."""
-
-    genome: NDArray[Any]
-    descent: LineOfDescent
-
-    @property
-    def fitness(self) -> float:
-        return float(self.descent.fitness[-1])
-
-
-@dataclass(frozen=True)
 class IslandOutcome:
     """What an island ends with."""
 
@@ -97,7 +85,7 @@ class OpenIslands(IslandFactory[IslandOutcome]):
 
     state_type: ClassVar[Any] = OpenIslandState
     result_type: ClassVar[Any] = IslandOutcome
-    migrants_type: ClassVar[Any] = list[Fittest]
+    migrants_type: ClassVar[Any] = Emigrants
 
     @abstractmethod
     def members(self, state: OpenIslandState, marks: NDArray[np.int64]) -> Members:
@@ -170,11 +158,11 @@ class OpenIsland:
             self.emigrants(1)[0], statistics, bool(self._members.counters[IS_NOISY])
         )
 
-    def emigrants(self, count: int) -> list[Fittest]:
+    def emigrants(self, count: int) -> Emigrants:
         now = self._members.census(int(self.update))
         best = np.argsort(-self._members.fitness, kind="stable")[:count].tolist()
         lines = (self._recorder.line(member, now) for member in best)
-        return list(map(Fittest, self._members.genomes(best), lines))
+        return Emigrants.of(list(map(Fittest, self._members.genomes(best), lines)))
 
     def receive(self, migrants: list[Fittest]) -> None:
         worst = np.argsort(self._members.fitness, kind="stable")[: len(migrants)].tolist()

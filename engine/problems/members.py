@@ -30,6 +30,9 @@ from .problem import Problem, load_problem
 from .settings import ProblemEvolution
 from .trials import Trials
 
+# A line of descent holds hundreds of genomes, and each migration leaves a line on the disk.
+_MOST_ANCESTOR_BYTES, _MOST_MIGRATING_ANCESTOR_BYTES = 1 << 14, 1 << 11
+
 
 @dataclass(frozen=True)
 class ProblemIslands(OpenIslands):
@@ -59,6 +62,8 @@ class _ProblemMembers(Members):
     ) -> None:
         super().__init__(state, marks)
         self._problem = problem
+        most = _MOST_MIGRATING_ANCESTOR_BYTES if evolution.migration else _MOST_ANCESTOR_BYTES
+        self._keeps_ancestors = problem.founder_bytes <= most
         self._genomes = [restored(genome, problem.dtype) for genome in state.genomes.unpacked()]
         self._rng, self._seed = seedable_generator()
         crossover_rate = evolution.crossover_rate * problem.crosses
@@ -93,7 +98,7 @@ class _ProblemMembers(Members):
     def census(self, update: int) -> Census:
         genomes, lengths = self._genomes, np.array(list(map(len, self._genomes)))
         diversity = _diversity(genomes[:COMPARED_MEMBERS])
-        kept = list(map(stored, genomes)) if self._problem.keeps_ancestors else None
+        kept = list(map(stored, genomes)) if self._keeps_ancestors else None
         return Census(update, self.fitness, lengths, diversity, kept)
 
     def _breed_plain(self, until: int) -> None:

@@ -12,7 +12,6 @@ from .compiling import compiled, compiled_fault, interpreted
 from .isolation import IsolatedFitness
 from .source import Function, UserFile, checked_fitness, described
 
-_MOST_ANCESTOR_BYTES = 1 << 14  # A line of descent holds hundreds of genomes.
 _KINDS = "biufcSU"  # of dtype: numbers and letters
 _ARGUMENTS = {
     "create": ("rng",),
@@ -42,7 +41,7 @@ class Problem:
             problem = f"create returned {described(example)}: it must return a NumPy array"
             raise file.fault(self.functions["create"], f"{problem} of numbers or letters")
         self.dtype, self.item_shape = example.dtype, example.shape[1:]
-        self.keeps_ancestors = example.nbytes <= _MOST_ANCESTOR_BYTES
+        self.founder_bytes = example.nbytes
 
     def call(self, name: str, *arguments: Any) -> Any:
         """Call one of the user's functions, whose last argument is a generator."""

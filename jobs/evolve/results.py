@@ -90,7 +90,7 @@ class Champion:
             The ancestor's network in a world, and its genome in a problem.
         """
         if not len(self.descent.genomes.ends):
-            raise ValueError("ancestors' genomes are kept only if a founder's is at most 16 KiB")
+            raise ValueError("this problem's genomes are too large for its ancestors to be kept")
         genome, kind = self.descent.genome(number), self.kind
         if kind.actions:
             return network_of(genome, self.evolution, kind.sensors, kind.actions)
