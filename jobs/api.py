@@ -120,7 +120,7 @@ def resume(
     with folder.claimed():
         stored = Manifest(**folder.read_manifest()).migrated(folder, overrides)
         plan = Plan.of(stored.job(folder, overrides), folder, pool)
-        if not folder.was_refused:
+        if folder.holds_populations or not folder.was_refused:
             plan.check_carries_on(stored)
         return _carry_out(plan, pool, report=report, force=force)
 

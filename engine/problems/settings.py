@@ -10,6 +10,12 @@ from ..driver.migration import Migration
 _MOST_BIRTHS = 10**15  # They are counted exactly in a float.
 
 
+class OpenMigration(Migration):
+    """Islands that exchange their best members, often enough for a run of the default length."""
+
+    interval: int = Field(100, ge=1, description="Updates between migrations.")
+
+
 class Selection(Block):
     """Islands on which the winners of tournaments breed, and their children replace the losers."""
 
@@ -44,7 +50,7 @@ class Selection(Block):
         le=100_000,
         description="Where fitness involves chance, a champion is scored afresh so many times.",
     )
-    migration: Migration | None = Field(None, description="Left out, islands are independent.")
+    migration: OpenMigration | None = Field(None, description="Left out, islands are independent.")
 
     @property
     def births(self) -> int:

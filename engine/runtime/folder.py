@@ -21,6 +21,7 @@ from .versions import FORMAT, check_format
 _STATES = {DONE: "done", FAILED: "failed", BAD_INPUT: "refused", STOPPED: "stopped"}
 _STATUS_EVERY_SECONDS = 2.0
 _SECONDS_FOR_LEFTOVERS = 3.0
+_REDONE_SECONDS = 60.0  # The most evolution that a corrected job replaces without being forced.
 _STALE_AFTER_SECONDS = 60.0  # Generous, since hosts' clocks differ.
 
 
@@ -42,6 +43,10 @@ class RunFolder:
     @property
     def holds_work(self) -> bool:
         return self.results.exists() or any(self.checkpoints.glob("*/*.h5"))
+
+    @property
+    def holds_populations(self) -> bool:
+        return any(self.checkpoints.glob("states/*.h5"))
 
     @property
     def was_refused(self) -> bool:
@@ -115,6 +120,7 @@ class RunFolder:
         """Keep the status current while the block runs, and note how it ends."""
         position.reset()
         started, ended = time.monotonic(), threading.Event()
+        carries_on = self.holds_populations and not self.was_refused
 
         def write(state: str, **more: object) -> None:
             status = {
@@ -142,9 +148,10 @@ class RunFolder:
             ended.set()
             heart.join()
             stages = [asdict(times) for times in position.history]
-            write(
-                _STATES[ending.code], error=ending.message, traceback=ending.details, stages=stages
-            )
+            state, is_late = _STATES[ending.code], time.monotonic() - started > _REDONE_SECONDS
+            if state == "refused" and self.holds_populations and (carries_on or is_late):
+                state = "failed"  # A user's function failed. No other job may discard this work.
+            write(state, error=ending.message, traceback=ending.details, stages=stages)
 
         write("running")
         heart = threading.Thread(target=beat, daemon=True)

@@ -129,7 +129,8 @@ class EvolveResults:
 
     @property
     def migrates(self) -> bool:
-        return any(champion.evolution.migration for champion in self.champions)
+        evolutions = (champion.evolution for champion in self.champions)
+        return any(one.migration and one.migration.updates(one.updates) for one in evolutions)
 
     def by_treatment(self) -> dict[str, list[Champion]]:
         """Return the champions of each treatment, in the order of their islands."""

@@ -116,6 +116,23 @@ def test_a_mistake_loses_nothing_and_reading_runs_nothing(job, tmp_path):
     assert not (tmp_path / "executed").exists()
 
 
+def test_a_corrected_file_discards_no_earlier_evolution(job, tmp_path):
+    run, file = tmp_path / "run", tmp_path / "mine.py"
+    (tmp_path / "broken").touch()
+    with pytest.raises(InputError, match="no licence"):
+        api.run_job(job, run)
+    file.write_text(PROBLEM + "# Edited.\n")
+    with pytest.raises(InputError, match=r"mine\.py has changed"):
+        api.resume(run)
+    with pytest.raises(InputError, match="no licence"):  # A quick failure may be replaced.
+        api.run_job(job, run)
+    (run / "status.json").unlink()  # As if it had been killed after a long time.
+    with pytest.raises(InputError, match="no licence"):
+        api.resume(run)
+    with pytest.raises(InputError, match="already holds a run"):
+        api.run_job(job, run, {"seed": 2})
+
+
 def test_a_fitness_that_holds_the_gil_for_minutes_does_not_delay_a_stop(job, tmp_path):
     run, calls = tmp_path / "run", tmp_path / "calls"
     (tmp_path / "slow").touch()
