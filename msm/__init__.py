@@ -35,6 +35,7 @@ _INDEX = {
     "kinetics.processes": "Processes slow_processes",
     "evaluation.ranking": "rank",
     "evaluation.intervals": "Estimate",
+    "kinetics.lags": "level_lag",
     "kinetics.fitting": "macro_kinetics",
     "kinetics.summary": "MacroKinetics",
     "kinetics.projection": "Projection",

@@ -1,8 +1,6 @@
 """Where the job is, and showing it: a bar on a terminal, periodic lines in a log."""
 
 import logging
-import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -73,7 +71,7 @@ class Display(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._bar is None:
-            _print(record.getMessage())
+            print(record.getMessage(), flush=True)
         else:
             self._bar.console.out(record.getMessage(), highlight=False)
 
@@ -91,7 +89,7 @@ class Display(logging.Handler):
             self._bar.update(0, completed=position.done, note=self._note(now), refresh=True)
         elif not self._columns and now - self._last_line > _LINE_EVERY_SECONDS:
             self._last_line = now
-            _print(f"{position.stage}: {self._note(now)}")
+            print(f"{position.stage}: {self._note(now)}", flush=True)
 
     def end(self, *, finished: bool) -> None:
         """The stage is over. Those too brief to have been waited for leave no line."""
@@ -102,7 +100,9 @@ class Display(logging.Handler):
         if finished and seconds >= 1:
             self._last_line = time.monotonic()
             count = position.total - int(self._done_before)
-            _print(f"{position.stage}: {count} task{'s' * (count > 1)} in {seconds:.1f} s")
+            print(
+                f"{position.stage}: {count} task{'s' * (count > 1)} in {seconds:.1f} s", flush=True
+            )
 
     def _note(self, now: float) -> str:
         note = f"{int(position.done)} of {position.total}"
@@ -126,11 +126,3 @@ class Display(logging.Handler):
         bar.add_task(position.stage, total=position.total, note="")
         bar.start()
         return bar
-
-
-def _print(line: str) -> None:
-    """Show a line. If its reader has gone, as ``head`` does, the job carries on in silence."""
-    try:
-        print(line, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -56,13 +56,13 @@ def similarity(results: LumpResults) -> Content:
             "overlap",
             f"The population that two lumpings put in matching macrostates ({matching} matching).",
             partial(figures.draw_matrices, series, overlap),
-            (4.2, 4.2),
+            (4.2, 3.9),
         ),
         Plot(
             "mutual_information",
             "Mutual information between lumpings. On the left, the diagonal is each one's entropy.",
             partial(figures.draw_matrices, series, information),
-            (WIDTH, 3.9),
+            (WIDTH, 3.6),
         ),
     ]
 

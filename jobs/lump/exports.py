@@ -10,7 +10,6 @@ import numpy as np
 from ...common.names import file_name
 from ...msm.lumping import Lumping
 from ...msm.trajectories import Trajectories, translate
-from .md.outputs import frame_files
 from .results import LumpResults
 from .settings import identifier
 
@@ -31,7 +30,7 @@ def files(results: LumpResults) -> dict[str, Callable[[BinaryIO], None]]:
             writers[f"memberships/{stem}.npz"] = partial(
                 np.savez, microstates=lumping.microstates, memberships=lumping.memberships
             )
-    return writers | frame_files(results)
+    return writers
 
 
 def _save_trajectories(trajectories: Trajectories, lumping: Lumping, file: BinaryIO) -> None:

@@ -90,7 +90,7 @@ def draw_matrices(series: list[Series], panels: dict[str, Floats], figure: Figur
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (label, values) in zip(grid, panels.items(), strict=True):
         top = max(float(np.nan_to_num(values).max()), 1e-9)
-        image = axes.imshow(values, vmin=0, vmax=top)
+        axes.imshow(values, vmin=0, vmax=top)
         for i, j in np.argwhere(np.isfinite(values)):
             ink = "white" if values[i, j] < 0.6 * top else "black"
             size = min(8, 90 / len(labels) / len(panels))
@@ -98,7 +98,7 @@ def draw_matrices(series: list[Series], panels: dict[str, Floats], figure: Figur
         axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(labels)), labels)
         axes.spines[:].set_visible(False)
-        figure.colorbar(image, label=label, location="top", shrink=0.8 if len(panels) > 1 else 0.6)
+        axes.set_title(label)
 
 
 def draw_against_evidence(

@@ -13,8 +13,14 @@ from ...msm.estimation.counts import count_transitions
 from ...msm.estimation.model import MarkovModel, estimate
 from ...msm.evaluation.bootstrap import Blocks
 from ...msm.kinetics import fitting
-from ...msm.kinetics.lags import lags_around, untrimmed_macrostates, untrimmed_timescales
-from ...msm.kinetics.macro_model import MacroModel, chapman_kolmogorov, macro_model
+from ...msm.kinetics.lags import lags_around
+from ...msm.kinetics.macro_model import (
+    MacroModel,
+    chapman_kolmogorov,
+    macro_model,
+    untrimmed_macrostates,
+    untrimmed_timescales,
+)
 from ...msm.kinetics.projection import Projection
 from ...msm.kinetics.summary import MAX_KINETIC_MACROSTATES, MacroKinetics
 from .inputs import Parts, Prepared, load

@@ -93,6 +93,7 @@ def draw_chapman_kolmogorov(
         axes.plot(lags, value, "o", markersize=2.5, color="black", label="Observed")
         axes.set_title(f"Macrostate {macrostate}", size=9)
         axes.set(xscale="log", ylim=(0, 1.05))
+        axes.minorticks_off()  # Ticks are most of the time that a figure takes.
     figure.supxlabel(f"Time ({unit})", size=9)
     figure.supylabel("Probability of being in the same macrostate", size=9)
     add_legend(figure, grid[0])

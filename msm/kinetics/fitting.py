@@ -125,7 +125,8 @@ def choose_model(
         longest = max(_USUAL_FIT, min(slowest, steps[-1]) / _FITS_PER_TIMESCALE)
         for last in _FIT_STEPS[1:][(_FIT_STEPS[1:] < steps[-1]) & (_FIT_STEPS[1:] <= longest)]:
             used = np.isin(steps, _FIT_STEPS) & (steps <= last)
-            if memory := with_memory(counts[used], steps[used], lag):
+            memory = with_memory(counts[used], steps[used], lag)
+            if memory and memory.eigenvalues[0] < 1:  # Noise can make a process seem endless.
                 name = f"a model with memory (IGME at {steps[used][-2]} and {last} lags)"
                 candidates[name], fits[name] = memory, steps[used]
         errors = {name: _errors(x, steps, counts) for name, x in candidates.items()}

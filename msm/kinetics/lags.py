@@ -1,20 +1,15 @@
-"""Models at other lags: which lags to try, which to choose, and what trimming does to them."""
+"""Models at other lags: which lags to try, and which to choose."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ..estimation.model import MarkovModel
-from ..lumping import Lumping
-from ..trajectories import Floats, Trajectories
-from .macro_model import PROCESSES, timescales
+from ..trajectories import Trajectories
 from .processes import SLOW_LAGS
 
 _FACTORS = (0.1, 0.2, 0.5, 1, 2, 3, 5, 7, 10)
 _LEVEL_WITHIN, _LEVEL_RANGE, _LEVEL_PROCESSES = 1.1, 4, 3
-# Trimming may take this share of a macrostate, or of a process, before it changes their kinetics.
-_MOST_TRIMMED = 0.1
 
 
 def level_lag(lags: ArrayLike, timescales: ArrayLike) -> int | None:
@@ -50,29 +45,3 @@ def lags_around(trajectories: Trajectories, lag: int, given: Sequence[int] = ())
     longest = int((stops - starts).max())
     around = {max(1, round(lag * factor)) for factor in _FACTORS if lag * factor <= longest / 2}
     return sorted({lag, *(x for x in given or around if x < longest)})
-
-
-def untrimmed_timescales(model: MarkovModel, other: MarkovModel, count: int = PROCESSES) -> Floats:
-    """Return the timescales of `other`, with NaN from the first process of `model` that it trimmed.
-
-    Without that process, each later timescale would move up one place and look like a change.
-    """
-    scales, lost = timescales(other, count), _lost(model, other)
-    if lost.any():
-        modes = model.chain_spectrum(count + 1).vectors[lost, 1:]
-        spoilt = np.flatnonzero(model.chain.populations[lost] @ modes**2 > _MOST_TRIMMED)
-        scales[spoilt.min(initial=count) :] = np.nan
-    return scales
-
-
-def untrimmed_macrostates(
-    model: MarkovModel, other: MarkovModel, lumping: Lumping
-) -> NDArray[np.bool_]:
-    """Say for each macrostate of `model` whether `other` still has nearly all of its population."""
-    labels, populations = model.chain_labels(lumping), model.chain.populations
-    lost = np.bincount(labels, populations * _lost(model, other))
-    return lost <= _MOST_TRIMMED * np.bincount(labels, populations)
-
-
-def _lost(model: MarkovModel, other: MarkovModel) -> NDArray[np.bool_]:
-    return ~np.isin(model.chain.counts.states, other.chain.counts.states)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..estimation.model import Estimator, MarkovModel, estimate
 from ..evaluation.evidence import lumped
@@ -12,10 +12,22 @@ from ..lumping import Lumping
 from ..trajectories import GAP, Floats, Ints, Trajectories, as_trajectories, translate
 
 PROCESSES = 10
+# Trimming may take this share of a macrostate, or of a process, before it changes their kinetics.
+_MOST_TRIMMED = 0.1
 
 
 class MacroModel(NamedTuple):
-    """A model projected on macrostates: `flows` is ``pi_I T_IJ``, and `lag` is in frames."""
+    """A microstate model's equilibrium flows, summed by macrostate.
+
+    Summing makes every process too fast, so take rates from `macro_kinetics`.
+
+    Attributes
+    ----------
+    flows : ndarray of shape (M, M)
+        The symmetric ``pi_I T_IJ``, which sums to 1.
+    lag : int
+        The lag in frames.
+    """
 
     flows: Floats
     lag: int
@@ -42,7 +54,19 @@ class MacroModel(NamedTuple):
 
 
 def macro_model(model: MarkovModel, lumping: Lumping) -> MacroModel:
-    """Project `model` on macrostates, leaving out any microstates that `lumping` lacks."""
+    """Sum the equilibrium flows of a model by macrostate.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    lumping : Lumping
+        Microstates that it lacks are left out.
+
+    Returns
+    -------
+    MacroModel
+    """
     size = lumping.macrostates
     labels = translate(model.chain.counts.states, lumping.microstates, lumping.labels).astype(int)
     flows = lumped(model.chain.flows, np.where(labels == GAP, size, labels), size + 1)[:size, :size]
@@ -50,7 +74,20 @@ def macro_model(model: MarkovModel, lumping: Lumping) -> MacroModel:
 
 
 def timescales(model: MarkovModel, count: int = PROCESSES) -> Floats:
-    """Return the slowest implied timescales in frames, NaN where there is none."""
+    """Return the slowest implied timescales of a model.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    count : int
+        How many to return.
+
+    Returns
+    -------
+    ndarray of shape (count,)
+        In frames, slowest first; NaN where an eigenvalue is not positive.
+    """
     return timescales_of(model.chain_spectrum(count + 1).values, model.lag, count)
 
 
@@ -60,20 +97,77 @@ def implied_timescales(
     count: int = PROCESSES,
     estimator: Estimator = "reversible",
 ) -> Floats:
-    """Return the slowest timescales at each lag, in frames, as an array of shape (lags, count)."""
+    """Return the slowest implied timescales at several lags.
+
+    Parameters
+    ----------
+    data : Trajectories, ndarray or list of ndarray
+        The microstate of each frame.
+    lags : sequence of int
+        In frames. The model is trimmed and estimated afresh at each.
+    count : int
+        How many timescales to return.
+    estimator : {"reversible", "symmetrised"}
+        As for `estimate`.
+
+    Returns
+    -------
+    ndarray of shape (lags, count)
+        In frames, slowest first. They are NaN from the first process that a longer lag trims away.
+    """
     trajectories = as_trajectories(data)
-    return np.array(
-        [timescales(estimate(trajectories, lag, estimator=estimator), count) for lag in lags]
+    shortest = estimate(trajectories, min(lags), estimator=estimator)
+    models = (
+        shortest if lag == shortest.lag else estimate(trajectories, lag, estimator=estimator)
+        for lag in lags
     )
+    return np.array([untrimmed_timescales(shortest, model, count) for model in models])
 
 
 def chapman_kolmogorov(short: MacroModel, long: MacroModel) -> tuple[Floats, Floats]:
-    """Return each macrostate's chance to be in itself after the long lag: predicted, and seen."""
+    """Return each macrostate's chance to be in itself after a longer lag.
+
+    Parameters
+    ----------
+    short, long : MacroModel
+        One lumping's models at a lag, and at a multiple of that lag.
+
+    Returns
+    -------
+    predicted, observed : ndarray of shape (M,)
+        From a power of the short model, and from the long one.
+    """
     steps, rest = divmod(long.lag, short.lag)
     if rest:
         raise ValueError(f"a lag of {long.lag} is no multiple of {short.lag}")
     predicted = np.linalg.matrix_power(short.transition_matrix, steps)
     return np.diag(predicted).copy(), np.diag(long.transition_matrix).copy()
+
+
+def untrimmed_timescales(model: MarkovModel, other: MarkovModel, count: int = PROCESSES) -> Floats:
+    """Return the timescales of `other`, with NaN from the first process of `model` that it trimmed.
+
+    Without that process, each later timescale would move up one place and look like a change.
+    """
+    scales, lost = timescales(other, count), _lost(model, other)
+    if lost.any():
+        modes = model.chain_spectrum(count + 1).vectors[lost, 1:]
+        spoilt = np.flatnonzero(model.chain.populations[lost] @ modes**2 > _MOST_TRIMMED)
+        scales[spoilt.min(initial=count) :] = np.nan
+    return scales
+
+
+def untrimmed_macrostates(
+    model: MarkovModel, other: MarkovModel, lumping: Lumping
+) -> NDArray[np.bool_]:
+    """Say for each macrostate of `model` whether `other` still has nearly all of its population."""
+    labels, populations = model.chain_labels(lumping), model.chain.populations
+    lost = np.bincount(labels, populations * _lost(model, other))
+    return lost <= _MOST_TRIMMED * np.bincount(labels, populations)
+
+
+def _lost(model: MarkovModel, other: MarkovModel) -> NDArray[np.bool_]:
+    return ~np.isin(model.chain.counts.states, other.chain.counts.states)
 
 
 def longest_stays(trajectories: Trajectories, states: Ints) -> Ints:

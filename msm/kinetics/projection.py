@@ -114,9 +114,8 @@ class Projection:
             laplacian = identity * links.sum(axis=-1, keepdims=True) - links
             inverse = np.linalg.inv(laplacian + populations * populations.swapaxes(-1, -2))
             half = inverse.diagonal(axis1=-2, axis2=-1)[..., None] - inverse
-            links = np.minimum(
-                links * ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10), most
-            )
+            links *= ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10)
+            links = links.clip(1e-4 * least, most)  # The floor keeps the chain connected.
         room = populations / np.maximum(links.sum(axis=-1, keepdims=True), populations)
         links *= np.minimum(room, room.swapaxes(-1, -2))
         staying = (populations - links.sum(axis=-1, keepdims=True)).clip(min=0)

@@ -68,7 +68,20 @@ def _size_holding(processes: Processes, asked: int) -> int:
 
 
 def size_by_hneg(model: MarkovModel, hneg: Hneg | None = None) -> int:
-    """Return the size of the HNEG lumping with the most evidence."""
+    """Return the size of the HNEG lumping with the most evidence.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    hneg : Hneg, optional
+        Its settings; by default, the paper's grid for proteins.
+
+    Returns
+    -------
+    int
+        The number of macrostates.
+    """
     return size_among((hneg or Hneg()).survey(model))
 
 
@@ -83,25 +96,79 @@ def size_among(candidates: list[Candidate]) -> int:
 
 
 def size_by_eigenvalue_gap(model: MarkovModel, most: int = SEARCH_LIMIT) -> int:
-    """Return the M, from 2 to `most`, with the largest drop after the Mth eigenvalue."""
+    """Return the M, from 2 to `most`, with the largest drop after the Mth eigenvalue.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    most : int
+        The largest size to consider.
+
+    Returns
+    -------
+    int
+        The number of macrostates.
+    """
     gaps = -np.diff(model.chain_spectrum(most + 1).values.clip(min=0))[1:]
     return 2 + int(gaps.argmax()) if len(gaps) else len(model.states)
 
 
 def size_by_bace_jump(model: MarkovModel, most: int = SEARCH_LIMIT) -> int:
-    """Return the M, from 2 to `most`, whose next merge's log Bayes factor jumps by most."""
+    """Return the M, from 2 to `most`, whose next merge's log Bayes factor jumps by most.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    most : int
+        The largest size to consider.
+
+    Returns
+    -------
+    int
+        The number of macrostates.
+    """
     # Adding one nat keeps the ratios of factors near zero from counting.
     factors = 1 + Bace().tree(model).heights[::-1][:most]
     return 2 + int((factors[:-1] / factors[1:]).argmax()) if len(factors) > 1 else len(model.states)
 
 
 def size_by_bace_threshold(model: MarkovModel, log_bayes_factor: float) -> int:
-    """Return how many macrostates are left when BACE's next merge would exceed this factor."""
+    """Return how many macrostates are left when BACE's next merge would exceed this factor.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    log_bayes_factor : float
+        In nats.
+
+    Returns
+    -------
+    int
+        The number of macrostates.
+    """
     factors = Bace().tree(model).heights
     return len(factors) + 1 - int(np.argmax(np.r_[factors > log_bayes_factor, True]))
 
 
 def size_by_q_min(model: MarkovModel, q_min: float, mpp: Mpp | None = None) -> int:
-    """Return how many macrostates MPP leaves at `q_min`."""
+    """Return how many macrostates MPP leaves at `q_min`.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    q_min : float
+        The least self-transition probability, from 0 to 1.
+    mpp : Mpp, optional
+        Its other settings.
+
+    Returns
+    -------
+    int
+        The number of macrostates.
+    """
     heights = replace(mpp or Mpp(), q_min=q_min).tree(model).heights
     return 1 + int(np.count_nonzero(heights > q_min))
