@@ -18,7 +18,7 @@ from timing import print_header, print_row
 
 from skerry.common.tables import read_table
 from skerry.contacts.datasets.catalogue import locate
-from skerry.contacts.scoring import CASP_RANGES, TOP_L, Counts, count_hits, rank
+from skerry.contacts.scoring import CASP_RANGES, TOP_L, HitCounts, count_hits, rank
 from skerry.engine.boosting import Boosting
 from skerry.engine.boosting.training import train
 from skerry.engine.driver import Held, InMemory
@@ -65,7 +65,7 @@ class Contest:
 
     def fmax(self, name, chains=slice(None)):
         """Top-L Fmax, pooled over the chains."""
-        return Counts(*self.counts[name][:, chains, : len(TOP_L)].sum(-2)).fmax
+        return HitCounts(*self.counts[name][:, chains, : len(TOP_L)].sum(-2)).fmax
 
     def paired(self, rival):
         """Our lead in Fmax, with a 95% interval from resampling the chains."""
@@ -78,7 +78,7 @@ class Contest:
 
     def precision(self, name):
         """CASP's mean precision over the chains that have pairs in each range."""
-        each = Counts(*self.counts[name][:, :, len(TOP_L) :])
+        each = HitCounts(*self.counts[name][:, :, len(TOP_L) :])
         return each.specificity.sum(0) / (each.guessed > 0).sum(0)
 
     def print_reliability(self, label):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..common.compiled import kernel
-from .residues import Flags, Floats, encode
+from .residues import Flags, Floats32, encode
 from .structures import CA, C, N, O, Structure
 from .truth import CONTACT_DISTANCE, chain_breaks, squared_distances
 
@@ -23,7 +23,7 @@ _PROBE_RADIUS = 1.4
 _SPHERE_POINTS = 64
 
 
-def measure_traits(structure: Structure) -> Floats:
+def measure_traits(structure: Structure) -> Floats32:
     """Measure each residue's secondary structure, burial and packing.
 
     Parameters
@@ -96,7 +96,7 @@ def _hydrogen_bonds(structure: Structure) -> Flags:
     return np.asarray(np.triu(bonds, 2) | np.tril(bonds, -1))
 
 
-def accessible_area(structure: Structure) -> Floats:
+def accessible_area(structure: Structure) -> Floats32:
     """Return each residue's solvent-accessible area in square angstroms (Shrake and Rupley)."""
     index = np.arange(_SPHERE_POINTS)
     z = 1 - (2 * index + 1) / _SPHERE_POINTS
@@ -111,7 +111,7 @@ def accessible_area(structure: Structure) -> Floats:
 
 
 @kernel
-def _cover(atoms: Floats, sphere: Floats, squares: Floats, covered: Flags) -> None:
+def _cover(atoms: Floats32, sphere: Floats32, squares: Floats32, covered: Flags) -> None:
     for a in range(atoms.shape[1]):
         x, y, z, radius = atoms[0, a], atoms[1, a], atoms[2, a], atoms[3, a]
         for b in range(atoms.shape[1]):

@@ -5,22 +5,22 @@ from itertools import pairwise
 import numpy as np
 
 from .profiles import States
-from .residues import GAP, Codes, Floats, properties
+from .residues import GAP, Codes, Floats32, properties
 
 _RIDGE = 4.5  # Over the square root of the effective depth.
 _BLOCK = 32  # Columns whose couplings are held at once.
 
 
-def correct_background(scores: Floats) -> Floats:
+def correct_background(scores: Floats32) -> Floats32:
     """Subtract the average product (Dunn et al. 2008) from a symmetric map; zero its diagonal."""
     scores = scores - np.diag(np.diag(scores))
     totals = scores.sum(1)
-    corrected: Floats = scores - np.outer(totals, totals) / max(totals.sum(), np.float32(1e-20))
+    corrected: Floats32 = scores - np.outer(totals, totals) / max(totals.sum(), np.float32(1e-20))
     np.fill_diagonal(corrected, 0)
     return corrected
 
 
-def direct_couplings(rows: Codes, weights: Floats) -> tuple[Floats, Floats]:
+def direct_couplings(rows: Codes, weights: Floats32) -> tuple[Floats32, Floats32]:
     """Return the direct couplings between an alignment's columns.
 
     The couplings are minus the inverse of (one-hot covariance + ridge). Woodbury's identity inverts
@@ -63,7 +63,7 @@ def direct_couplings(rows: Codes, weights: Floats) -> tuple[Floats, Floats]:
     return correct_background(strength + strength.T), along @ along.transpose(0, 2, 1)
 
 
-def _whitened(states: States, weights: Floats) -> Floats:
+def _whitened(states: States, weights: Floats32) -> Floats32:
     """Return Z (states, sequences) such that Z Z' equals the couplings off the diagonal."""
     from scipy.linalg import blas, cholesky
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..common.errors import InputError
 from ..common.tables.squares import is_numbering, read_square
-from .residues import MAX_LENGTH, Floats
+from .residues import MAX_LENGTH, Floats32
 
 MATRIX_SUFFIXES = (".mat", ".ccmpred", ".txt", ".tsv", ".csv", ".npy")
 _MAX_FILE_BYTES = 32 * MAX_LENGTH**2
 
 
-def read_matrix(path: str | Path, length: int) -> Floats:
+def read_matrix(path: str | Path, length: int) -> Floats32:
     """Read your own scores of residue pairs.
 
     Parameters
@@ -42,14 +42,14 @@ def read_matrix(path: str | Path, length: int) -> Floats:
     return np.asarray((matrix + matrix.T) / (2 if both else 1))
 
 
-def _binary(path: Path) -> Floats:
+def _binary(path: Path) -> Floats32:
     try:
         return np.array(np.load(path, mmap_mode="r"), np.float32)
     except (OSError, ValueError, TypeError, EOFError) as error:
         raise InputError(f"cannot read {path} as an array of numbers: {error}") from None
 
 
-def _text(path: Path, length: int) -> Floats:
+def _text(path: Path, length: int) -> Floats32:
     square = read_square(path)
     # The query's length says whether the first row and column are labels.
     header, index = (size == length + 1 for size in square.values.shape)

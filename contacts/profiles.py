@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.compiled import kernel
-from .residues import GAP, LETTERS, Codes, Floats, Indices, pair_table
+from .residues import GAP, LETTERS, Codes, Floats32, Indices, pair_table
 
 _SAME_FAMILY = 0.8  # Sequences at least this identical share one unit of weight.
 _LOG_2, _ROOT_HALF_BITS = np.float32(np.log(2)), 0x3F3504F3
@@ -34,7 +34,7 @@ class States:
         return cls(before.astype(np.uint16)[cells], letters, before[::LETTERS].copy())
 
 
-def frequencies(rows: Codes, weights: Floats | None = None) -> Floats:
+def frequencies(rows: Codes, weights: Floats32 | None = None) -> Floats32:
     """Return each column's letter frequencies as (length, 21), gaps last."""
     cells = (rows + LETTERS * np.arange(rows.shape[1])).ravel()
     repeated = None if weights is None else np.repeat(weights, rows.shape[1])
@@ -42,12 +42,12 @@ def frequencies(rows: Codes, weights: Floats | None = None) -> Floats:
     return np.asarray(counts / counts.sum(1, keepdims=True), np.float32)
 
 
-def entropy(profile: Floats) -> Floats:
+def entropy(profile: Floats32) -> Floats32:
     """Return the entropy of each row in nats."""
     return np.asarray(0 - (profile * np.log(np.maximum(profile, 1e-30))).sum(1))
 
 
-def log_odds(profile: Floats, depth: float) -> Floats:
+def log_odds(profile: Floats32, depth: float) -> Floats32:
     """Return (length, 20) scores in half bits; BLOSUM62 stands in for what few sequences hide."""
     residues = profile[:, :GAP] + 1e-6 * BACKGROUND
     residues /= residues.sum(1, keepdims=True)
@@ -59,14 +59,14 @@ def log_odds(profile: Floats, depth: float) -> Floats:
     )
 
 
-def shared_letters(rows: Codes) -> Floats:
+def shared_letters(rows: Codes) -> Floats32:
     """Return, for each pair of sequences, the number of columns in which they agree."""
     shared = np.empty((len(rows), len(rows)), np.float32)
     _count_shared(rows.T.copy(), np.empty(len(rows), np.uint16), shared)
     return shared
 
 
-def sequence_weights(rows: Codes) -> Floats:
+def sequence_weights(rows: Codes) -> Floats32:
     """Weigh each sequence by one over the number that are 80% identical to it, itself included.
 
     Parameters
@@ -82,7 +82,7 @@ def sequence_weights(rows: Codes) -> Floats:
     return np.asarray(1 / near.sum(1), np.float32)
 
 
-def mutual_information(rows: Codes, weights: Floats | None = None) -> Floats:
+def mutual_information(rows: Codes, weights: Floats32 | None = None) -> Floats32:
     """Return the mutual information of each pair of columns, with the gap as a 21st letter.
 
     Parameters
@@ -113,7 +113,7 @@ def mutual_information(rows: Codes, weights: Floats | None = None) -> Floats:
 
 
 @kernel
-def _count_shared(columns: Codes, counts: NDArray[np.uint16], shared: Floats) -> None:
+def _count_shared(columns: Codes, counts: NDArray[np.uint16], shared: Floats32) -> None:
     for a in range(columns.shape[1]):
         for b in range(a + 1):
             counts[b] = 0
@@ -138,7 +138,11 @@ def _log(value: np.float32) -> np.float32:
 
 @kernel
 def _joint_entropy(
-    states: NDArray[np.uint16], starts: Indices, weights: Floats, counts: Floats, joint: Floats
+    states: NDArray[np.uint16],
+    starts: Indices,
+    weights: Floats32,
+    counts: Floats32,
+    joint: Floats32,
 ) -> None:
     """Fill the upper triangle. `counts` has a row for each letter, and one more for their sum."""
     for i in range(states.shape[1]):

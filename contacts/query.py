@@ -6,7 +6,7 @@ import numpy as np
 
 from .alignments import Alignment
 from .profiles import frequencies, log_odds, sequence_weights
-from .residues import Floats, Indices
+from .residues import Floats32, Indices
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,8 @@ class Query:
     """An alignment with its weights and profile. It holds no coordinates."""
 
     alignment: Alignment
-    weights: Floats  # Of each sequence.
-    profile: Floats  # (length, 21), weighted.
+    weights: Floats32  # Of each sequence.
+    profile: Floats32  # (length, 21), weighted.
     positions: Indices  # Place of each residue along the chain.
 
     @classmethod
@@ -52,6 +52,6 @@ class Query:
         """The effective number of sequences."""
         return float(self.weights.sum())
 
-    def scores(self) -> Floats:
+    def scores(self) -> Floats32:
         """Return the (length, 20) log-odds profile in half bits."""
         return log_odds(self.profile, self.depth)

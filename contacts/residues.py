@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..common.errors import InputError
 
-Floats = NDArray[np.float32]
+Floats32 = NDArray[np.float32]
 Codes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -45,14 +45,14 @@ def check_length(length: int, what: str) -> None:
 
 
 @functools.cache
-def pair_table(name: str) -> Floats:
+def pair_table(name: str) -> Floats32:
     """Return a table from ``tables/`` as (21, 21), with zeros for the unknown residue."""
     lines = (resources.files(__package__) / "tables" / f"{name}.tsv").read_text().splitlines()
     return np.pad(np.loadtxt(lines[1:], np.float32, usecols=range(1, LETTERS)), (0, 1))
 
 
 @functools.cache
-def properties() -> Floats:
+def properties() -> Floats32:
     """Return the standardised `PROPERTY_NAMES` of each letter as (21, 3); a gap has zeros."""
     values = np.array([text.split() for text in _PROPERTIES.values()], np.float32).T
     return np.pad((values - values.mean(0)) / values.std(0), ((0, 1), (0, 0)))

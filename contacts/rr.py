@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..common.files import written_aside
 from .alignments import Alignment
-from .residues import Floats, Indices
+from .residues import Floats32, Indices
 from .truth import Atom
 
 _ATOMS = {"CB": "C-beta (C-alpha for glycine)", "CA": "C-alpha"}
@@ -60,12 +60,12 @@ def write_rr(
         file.write("END\n")
 
 
-def as_written(scores: Floats) -> Floats:
+def as_written(scores: Floats32) -> Floats32:
     """Round scores to the six decimals of an RR file."""
     return np.round(scores.astype(np.float64), 6).astype(np.float32)
 
 
-def read_rr_scores(path: Path, length: int) -> Floats:
+def read_rr_scores(path: Path, length: int) -> Floats32:
     """Return the symmetric map of a file from `write_rr`, with NaN for the pairs that it lacks."""
     scores = np.full((length, length), np.nan, np.float32)
     if lines := [line for line in path.read_text("ascii").splitlines() if line[0].isdigit()]:

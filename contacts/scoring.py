@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .residues import MIN_SEPARATION, Flags, Floats, Indices
+from .residues import MIN_SEPARATION, Flags, Floats32, Indices
 from .truth import Truth
 
 Reals = NDArray[np.float64]
@@ -45,7 +45,7 @@ class Ranking(NamedTuple):
     called: Flags  # For each entry of `order`.
 
 
-class Counts(NamedTuple):
+class HitCounts(NamedTuple):
     """Counts of pairs, as arrays of any one shape. The `random` ones are expected values."""
 
     guessed: Reals
@@ -70,7 +70,7 @@ class Counts(NamedTuple):
         return _ratio(self.correct, self.guessed + self.contacts)
 
     @property
-    def random(self) -> "Counts":
+    def random(self) -> "HitCounts":
         """What guessing at random would get."""
         return self._replace(guessed=self.random_guessed, correct=self.random_correct)
 
@@ -119,7 +119,7 @@ def count_hits(
     Returns
     -------
     ndarray of float, shape (5, cuts)
-        The fields of `Counts`.
+        The fields of `HitCounts`.
     """
     ranked_separations, ranked_contacts = separations[ranking.order], contacts[ranking.order]
     pairs_within = np.bincount(separations)
@@ -139,8 +139,8 @@ def count_hits(
 
 
 def score_map(
-    scores: Floats, truth: Truth, cuts: Sequence[Cut], random: np.random.Generator
-) -> tuple[Counts, Indices, Indices]:
+    scores: Floats32, truth: Truth, cuts: Sequence[Cut], random: np.random.Generator
+) -> tuple[HitCounts, Indices, Indices]:
     """Score a (length, length) map on the pairs that a structure resolves.
 
     Return the counts of each cut, the top L pairs and the true contacts. A pair whose score is NaN
@@ -154,7 +154,7 @@ def score_map(
     order, called = rank(values[seen], values[seen] > 0.5, random)
     separations = truth.positions[j] - truth.positions[i]
     counts = count_hits(Ranking(seen[order], called), separations, contacts, length, cuts)
-    return Counts(*counts), pairs[seen[order[:length]]], pairs[contacts]
+    return HitCounts(*counts), pairs[seen[order[:length]]], pairs[contacts]
 
 
 def _ratio(above: Reals, below: Reals) -> Reals:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .conformation import BURIED, TRAITS
 from .profiles import entropy
 from .query import Query
-from .residues import GAP, Floats, properties
+from .residues import GAP, Floats32, properties
 
 _REACH = 8  # Residues read on each side.
 _WIDTH = 2 * _REACH + 1
@@ -23,14 +23,14 @@ _FEWEST_STEPS, _MOST_STEPS = 60, 20_000
 class TraitNetwork:
     """An embedding of each residue, then one hidden layer over a window and the whole chain."""
 
-    embedding: Floats
-    window: Floats
-    chain: Floats
-    output: Floats
-    bias: Floats
+    embedding: Floats32
+    window: Floats32
+    chain: Floats32
+    output: Floats32
+    bias: Floats32
 
 
-def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats:
+def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats32:
     """Predict each residue's secondary structure, burial and packing from the profile.
 
     Parameters
@@ -47,13 +47,15 @@ def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats:
     """
     residues, chain = _describe(query)
     windows = _windows(residues)
-    traits: Floats = np.mean([_forward(network, windows, chain)[2] for network in networks], axis=0)
+    traits: Floats32 = np.mean(
+        [_forward(network, windows, chain)[2] for network in networks], axis=0
+    )
     traits[:, :BURIED] /= traits[:, :BURIED].sum(1, keepdims=True)
     return traits
 
 
 def fit_traits(
-    queries: Sequence[Query], traits: Sequence[Floats], random: np.random.Generator
+    queries: Sequence[Query], traits: Sequence[Floats32], random: np.random.Generator
 ) -> TraitNetwork:
     """Fit a network by AdamW on cross-entropy.
 
@@ -101,7 +103,7 @@ def fit_traits(
     return network
 
 
-def _describe(query: Query) -> tuple[Floats, Floats]:
+def _describe(query: Query) -> tuple[Floats32, Floats32]:
     """Return what is read through the window (padded with zeros), and what is read once."""
     scores, profile = query.scores() / 3, query.profile
     present, spread = np.ones(query.length), entropy(profile)
@@ -124,13 +126,13 @@ def _describe(query: Query) -> tuple[Floats, Floats]:
     return padded.astype(np.float32), chain.astype(np.float32)
 
 
-def _windows(residues: Floats) -> Floats:
+def _windows(residues: Floats32) -> Floats32:
     return sliding_window_view(residues, _WIDTH, axis=0).transpose(0, 2, 1)
 
 
 def _forward(
-    network: TraitNetwork, windows: Floats, chain: Floats, kept: Floats | float = 1.0
-) -> tuple[Floats, Floats, Floats]:
+    network: TraitNetwork, windows: Floats32, chain: Floats32, kept: Floats32 | float = 1.0
+) -> tuple[Floats32, Floats32, Floats32]:
     embedded = (windows.reshape(-1, windows.shape[2]) @ network.embedding).reshape(len(chain), -1)
     hidden = np.maximum(embedded @ network.window + chain @ network.chain, 0) * kept
     logits = hidden @ network.output + network.bias
@@ -138,8 +140,8 @@ def _forward(
 
 
 def _gradient(
-    network: TraitNetwork, windows: Floats, chain: Floats, targets: Floats, kept: Floats
-) -> Floats:
+    network: TraitNetwork, windows: Floats32, chain: Floats32, targets: Floats32, kept: Floats32
+) -> Floats32:
     embedded, hidden, predicted = _forward(network, windows, chain, kept)
     error = np.where(np.isnan(targets), 0, predicted - targets) / len(targets)
     at_hidden = (error @ network.output.T) * kept * (hidden > 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..common.errors import InputError
 from .files.checks import Accept, advice, checked
-from .residues import MIN_SEPARATION, Flags, Floats, Indices
+from .residues import MIN_SEPARATION, Flags, Floats32, Indices
 from .structures import CA, CB, C, N, Structure
 from .structures.geometry import LONGEST_STEP
 from .structures.matching import count_identical, match_residues
@@ -21,7 +21,7 @@ class Truth:
     """A structure laid along a query, one entry for each query position."""
 
     residues: Indices  # Index into the structure's residues; -1 where unresolved.
-    coordinates: Floats  # (length, 3) of the contact atom; NaN where unresolved.
+    coordinates: Floats32  # (length, 3) of the contact atom; NaN where unresolved.
     positions: Indices  # Place along the chain, skipping residues that the query lacks too.
     labels: list[str]  # The author's residue number and insertion code; empty where unresolved.
 
@@ -47,7 +47,7 @@ def distant_pairs(positions: Indices) -> tuple[Indices, Indices]:
     return np.ascontiguousarray(i), np.ascontiguousarray(j)
 
 
-def squared_distances(points: Floats, others: Floats | None = None) -> Floats:
+def squared_distances(points: Floats32, others: Floats32 | None = None) -> Floats32:
     """Return the (points, others) matrix of squared distances."""
     others = points if others is None else others
     x, y, z = (np.subtract.outer(points[:, axis], others[:, axis]) ** 2 for axis in range(3))
@@ -104,7 +104,7 @@ def map_structure(
     return Truth(residues, coordinates, _positions(structure, residues, breaks), labels)
 
 
-def _contact_atoms(structure: Structure, atom: Atom) -> Floats:
+def _contact_atoms(structure: Structure, atom: Atom) -> Floats32:
     atoms = structure.named_atoms
     if atom == "CA":
         return atoms[:, CA]

@@ -11,7 +11,7 @@ from ..files.checks import Accept, checked
 from ..files.text import split_name
 from ..residues import Codes, encode
 from .columns import NO_INSERTIONS, describe, query_columns
-from .formats import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES, Records, read_records
+from .formats import ALIGNMENT_SUFFIXES, FASTA_SUFFIXES, AlignmentRecords, read_records
 from .letters import clean, protein_sequence
 from .query_row import query_first
 
@@ -123,7 +123,7 @@ def _alone(name: str, letters: str, what: str, accept: Accept) -> Alignment:
     return Alignment(name, sequence, encode(sequence)[None])
 
 
-def _kind(records: Records, path: Path) -> Kind:
+def _kind(records: AlignmentRecords, path: Path) -> Kind:
     if records.aligned or split_name(path)[1] in ALIGNMENT_SUFFIXES:
         return "alignment"
     rows = ["".join(record.letters.split()).removesuffix("*") for record in records.rows]
@@ -141,7 +141,7 @@ def _kind(records: Records, path: Path) -> Kind:
     )
 
 
-def _align(records: Records, path: Path, accept: Accept) -> Alignment:
+def _align(records: AlignmentRecords, path: Path, accept: Accept) -> Alignment:
     cleaned = [
         record._replace(letters=clean(record.letters, f"{path}, {describe(record, row)},"))
         for row, record in enumerate(records.rows)

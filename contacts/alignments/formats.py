@@ -36,7 +36,7 @@ class Record(NamedTuple):
     follows_nul: bool = False
 
 
-class Records(NamedTuple):
+class AlignmentRecords(NamedTuple):
     """A file's rows, and what the file itself says about them."""
 
     rows: list[Record]
@@ -45,20 +45,22 @@ class Records(NamedTuple):
     joined_chains: bool = False  # The first row has the name that ColabFold gives a complex.
 
 
-def read_records(path: Path) -> Records:
+def read_records(path: Path) -> AlignmentRecords:
     """Return a file's rows, without HH-suite's rows of secondary structure."""
     text = read_bounded(path).lstrip()
     if text[:11].upper() == "# STOCKHOLM":
-        records = Records(_stockholm(text, path), aligned=True)
+        records = AlignmentRecords(_stockholm(text, path), aligned=True)
     elif _CLUSTAL.match(text):
-        records = Records(_clustal(text, path), aligned=True)
+        records = AlignmentRecords(_clustal(text, path), aligned=True)
     elif other := _other_format(text):
         raise InputError(f"{path} is in {other} format: save the sequences as FASTA or A3M")
     elif ">" in text:
         records = _fasta(text, path)
     else:
         lines = text.replace("\0", "").splitlines()
-        records = Records([Record("", line) for line in lines if line.strip() and line[0] != "#"])
+        records = AlignmentRecords(
+            [Record("", line) for line in lines if line.strip() and line[0] != "#"]
+        )
         if len(records.rows) > 1 and split_name(path)[1] in FASTA_SUFFIXES:
             raise InputError(f"{path} has no '>' line: put one before each sequence")
     if not (rows := [row for row in records.rows if not _ANNOTATION_ROW.fullmatch(row.name)]):
@@ -71,7 +73,7 @@ def _other_format(text: str) -> str:
     return next((name for name, start in candidates.items() if start.match(text, 0, 2000)), "")
 
 
-def _fasta(text: str, path: Path) -> Records:
+def _fasta(text: str, path: Path) -> AlignmentRecords:
     preamble, *entries = re.split(r"\n[ \t]*(?=>)", "\n" + text.replace("\0", "\0\n"))
     title = ""
     for line in filter(str.strip, preamble.replace("\0", "").splitlines()):
@@ -96,7 +98,7 @@ def _fasta(text: str, path: Path) -> Records:
         rows.append(Record("".join(header.split()[:1]), body.replace("\0", ""), follows_nul))
         follows_nul = "\0" in body
     joined = bool(entries and re.match(r">101\t102\b", entries[0]))
-    return Records(rows, title=title, joined_chains=joined)
+    return AlignmentRecords(rows, title=title, joined_chains=joined)
 
 
 def _stockholm(text: str, path: Path) -> list[Record]:

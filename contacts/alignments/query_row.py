@@ -6,12 +6,12 @@ from pathlib import Path
 from ...common.errors import InputError
 from ..files.checks import Accept, advice
 from ..files.text import split_name
-from .formats import Record, Records
+from .formats import AlignmentRecords, Record
 
 _NOT_THE_PROTEIN = re.compile(r"(aa|ss|sa)_.*|(.*_)?consensus", re.IGNORECASE)
 
 
-def query_first(records: Records, path: Path, accept: Accept) -> list[Record]:
+def query_first(records: AlignmentRecords, path: Path, accept: Accept) -> list[Record]:
     """Return the rows, with the query first and without what HH-suite puts above it."""
     rows = records.rows
     if records.joined_chains and "one-chain" not in accept:

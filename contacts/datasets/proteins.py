@@ -14,7 +14,7 @@ from ..files.checks import Accept
 from ..homology import consensus
 from ..matrices import read_matrix
 from ..query import Query
-from ..residues import Codes, Floats
+from ..residues import Codes, Floats32
 from ..structures import Structure, read_structure
 from ..truth import Atom, Truth, map_structure
 from .catalogue import ChainFiles
@@ -26,7 +26,7 @@ class Protein:
 
     query: Query
     truth: Truth
-    traits: Floats | None
+    traits: Floats32 | None
     consensus: Codes
     contacts: int
     pairs: int
@@ -77,7 +77,7 @@ def chain_note(structure: Structure, path: Path) -> str:
     )
 
 
-def read_matrices(paths: Mapping[str, Path], length: int) -> dict[str, Floats]:
+def read_matrices(paths: Mapping[str, Path], length: int) -> dict[str, Floats32]:
     """Read one chain's matrices."""
     return {name: read_matrix(path, length) for name, path in paths.items()}
 

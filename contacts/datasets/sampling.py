@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..features import FeatureSet, PairFeatures, Sample
-from ..residues import Flags, Floats
+from ..residues import Flags, Floats32
 from ..traits import TraitNetwork, predict_traits
 from .proteins import Protein
 
@@ -27,7 +27,7 @@ def sampling_rate(proteins: Sequence[Protein], contact_share: float) -> float:
 
 def sample_chain(
     protein: Protein,
-    matrices: Mapping[str, Floats],
+    matrices: Mapping[str, Floats32],
     network: TraitNetwork,
     features: FeatureSet,
     rate: float,

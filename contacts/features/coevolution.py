@@ -5,8 +5,8 @@ import numpy as np
 from ..couplings import correct_background, direct_couplings
 from ..profiles import entropy, mutual_information
 from ..query import Query
-from ..residues import GAP, PROPERTY_NAMES, Floats, Indices
-from .neighbourhoods import Neighbourhoods, Standings
+from ..residues import GAP, PROPERTY_NAMES, Floats32, Indices
+from .neighbourhoods import MapStandings, Neighbourhoods
 
 _MAPS = ("coupling", "corrected information")
 
@@ -15,7 +15,7 @@ NAMES = [
     *(f"{anchor} {value}" for anchor in "ij" for value in ("conservation", "coverage")),
     *(f"{name} coupling" for name in PROPERTY_NAMES),
     *Neighbourhoods.names(_MAPS),
-    *(column for name in _MAPS for column in Standings.names(name)),
+    *(column for name in _MAPS for column in MapStandings.names(name)),
     *Neighbourhoods.names(["coupling evidence"]),
 ]  # fmt: skip
 
@@ -28,7 +28,7 @@ class CoevolutionColumns:
         coupling, self._along = direct_couplings(rows, weights)
         information = correct_background(mutual_information(rows, weights))
         self._around = Neighbourhoods([coupling, information])
-        self._standings = Standings(coupling), Standings(information)
+        self._standings = MapStandings(coupling), MapStandings(information)
         self._depth = np.array([query.depth, query.depth / query.length])
         spread = entropy(query.profile)
         conservation = (spread.mean() - spread) / (spread.std() + 0.05)
@@ -37,7 +37,7 @@ class CoevolutionColumns:
         outliers = np.maximum(coupling / (coupling.std() + 1e-6) - 1, 0) * np.log(query.depth)
         self._evidence = Neighbourhoods([outliers])
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         parts = [
             np.broadcast_to(self._depth, (len(i), 2)),
             self._residues[i],

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..conformation import BURIED, HELIX, STRAND, TRAITS
 from ..query import Query
-from ..residues import Floats, Indices, properties
+from ..residues import Floats32, Indices, properties
 
 Columns = dict[str, ArrayLike]
 
@@ -47,7 +47,7 @@ NAMES = [
 class ContextColumns:
     """The `NAMES` columns of one protein. A segment is a run of one predicted state."""
 
-    def __init__(self, query: Query, traits: Floats) -> None:
+    def __init__(self, query: Query, traits: Floats32) -> None:
         self._positions = query.positions
         self._trait = trait = dict(zip(TRAITS, traits.T, strict=True))
         index = np.arange(query.length)
@@ -73,7 +73,7 @@ class ContextColumns:
         near = np.clip(near, 0, query.length - 1)
         self._turn = near[np.arange(len(near)), self._spans[near].argmin(1)]
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         between = self._totals[j] - self._totals[i]
         parts = [
             self._residues[i],
@@ -113,7 +113,7 @@ class ContextColumns:
             "volume": volume,
         }
 
-    def _describe_pairs(self, i: Indices, j: Indices, between: Floats) -> Columns:
+    def _describe_pairs(self, i: Indices, j: Indices, between: Floats32) -> Columns:
         first, last, length = self._first, self._last, len(self._first)
         helix, strand = self._states.T
         apart = self._positions[j] - self._positions[i]
@@ -139,11 +139,11 @@ class ContextColumns:
         }
 
 
-def smooth(values: Floats, reach: int) -> Floats:
+def smooth(values: Floats32, reach: int) -> Floats32:
     """Return the mean over `reach` residues on each side."""
     window = np.full(2 * reach + 1, 1 / (2 * reach + 1), np.float32)
     return np.convolve(np.pad(values, reach, mode="edge"), window, "valid").astype(np.float32)
 
 
-def _stack(columns: Mapping[str, ArrayLike], names: Sequence[str]) -> Floats:
+def _stack(columns: Mapping[str, ArrayLike], names: Sequence[str]) -> Floats32:
     return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from ..language_model import LanguageModel
 from ..language_model.attention import HEAD_PARTS
 from ..query import Query
-from ..residues import MIN_SEPARATION, Floats, Indices
-from .neighbourhoods import Neighbourhoods, Standings
+from ..residues import MIN_SEPARATION, Floats32, Indices
+from .neighbourhoods import MapStandings, Neighbourhoods
 from .svmcon import place
 
 _MAPS = (
@@ -35,7 +35,7 @@ def names(layers: int, heads: int) -> list[str]:
         *(f"esm layer {a + 1} head {b + 1}" for a in range(layers) for b in range(heads)),
         *Neighbourhoods.names(_MAPS),
         *Neighbourhoods.names(["esm logit"], _CELLS),
-        *Standings.names("esm logit"),
+        *MapStandings.names("esm logit"),
         *(f"esm {name}" for name in _NETWORK),
         *(f"{anchor} {value}" for anchor in "ij" for value in _RESIDUE),
         "esm contacts per residue",
@@ -63,7 +63,7 @@ class EsmColumns:
         # Cells off the map read as zero, which should mean "no contact".
         self._around = Neighbourhoods([*maps[:-1], logit + 8, distant, shared + shared.T])
         self._cells = Neighbourhoods([logit + 8], _CELLS)
-        self._standings = Standings(logit)
+        self._standings = MapStandings(logit)
         self._network = _elastic_network(logit, apart)
         local = [
             logit[
@@ -74,7 +74,7 @@ class EsmColumns:
         self._residues = np.stack([distant.sum(1), distant.max(1), *local], axis=1)
         self._density = distant.sum() / length
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         parts: list[NDArray[np.floating]] = [
             self._heads[i * (2 * len(self._residues) - i - 1) // 2 + j - i - 1],
             self._around(i, j),
@@ -88,11 +88,11 @@ class EsmColumns:
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def _sigmoid(logit: Floats) -> Floats:
+def _sigmoid(logit: Floats32) -> Floats32:
     return np.asarray((1 + np.tanh(logit / 2)) / 2)
 
 
-def _elastic_network(logit: Floats, apart: Indices) -> Floats:
+def _elastic_network(logit: Floats32, apart: Indices) -> Floats32:
     """Join residues by springs as stiff as their contact is likely; return the `_NETWORK` maps.
 
     They tell how near a pair is held by all the other contacts.

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..language_model import LanguageModel
 from ..query import Query
-from ..residues import Floats, Indices
+from ..residues import Floats32, Indices
 from . import coevolution, context, esm, pairing, svmcon
-from .neighbourhoods import Neighbourhoods, Standings
+from .neighbourhoods import MapStandings, Neighbourhoods
 
 _CHUNK = 16_384  # Pairs handed out at a time.
 _PIECE = 1024  # Pairs computed at a time, so that their parts stay in the processor's cache.
@@ -50,7 +50,7 @@ class FeatureSet:
         if "esm" in self.groups:
             names += esm.names(*self.language_model.shape())
         for name in self.matrices:
-            names += Neighbourhoods.names([f"matrix {name}"]) + Standings.names(f"matrix {name}")
+            names += Neighbourhoods.names([f"matrix {name}"]) + MapStandings.names(f"matrix {name}")
         return names
 
 
@@ -60,8 +60,8 @@ class Sample:
 
     i: Indices
     j: Indices
-    residues: Floats | None
-    columns: Floats
+    residues: Floats32 | None
+    columns: Floats32
 
     @property
     def width(self) -> int:
@@ -70,7 +70,7 @@ class Sample:
             0 if self.residues is None else len(svmcon.WINDOW_NAMES)
         )
 
-    def values(self, out: Floats | None = None) -> Floats:
+    def values(self, out: Floats32 | None = None) -> Floats32:
         """Return (pairs, features), in `out` if it is given."""
         out = np.empty((len(self.i), self.width), np.float32) if out is None else out
         if self.residues is not None:
@@ -98,11 +98,11 @@ class PairFeatures:
         self,
         features: FeatureSet,
         query: Query,
-        traits: Floats,
-        matrices: Mapping[str, Floats] | None = None,
+        traits: Floats32,
+        matrices: Mapping[str, Floats32] | None = None,
     ) -> None:
-        self._residues: Floats | None = None
-        self._parts: list[Callable[[Indices, Indices], Floats]] = []
+        self._residues: Floats32 | None = None
+        self._parts: list[Callable[[Indices, Indices], Floats32]] = []
         if "svmcon" in features.groups:
             self._residues = svmcon.residue_table(query, traits)
             self._parts.append(svmcon.PairColumns(query, self._residues))
@@ -115,7 +115,7 @@ class PairFeatures:
             self._parts.append(esm.EsmColumns(query, features.language_model))
         for name in features.matrices:
             matrix = (matrices or {})[name]
-            self._parts += [Neighbourhoods([matrix]), Standings(matrix)]
+            self._parts += [Neighbourhoods([matrix]), MapStandings(matrix)]
 
     def sample(self, i: Indices, j: Indices) -> Sample:
         """Compute the features of some pairs.
@@ -132,7 +132,7 @@ class PairFeatures:
         """
         return Sample(i, j, self._residues, np.hstack([part(i, j) for part in self._parts]))
 
-    def chunks(self, i: Indices, j: Indices) -> Iterator[tuple[slice, Floats]]:
+    def chunks(self, i: Indices, j: Indices) -> Iterator[tuple[slice, Floats32]]:
         """Yield slices of the pairs with their values, which the next item overwrites."""
         values = np.empty((min(len(i), _CHUNK), self.sample(i[:0], j[:0]).width), np.float32)
         for first in range(0, len(i), _CHUNK):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...common.compiled import kernel
-from ..residues import MIN_SEPARATION, Floats, Indices
+from ..residues import MIN_SEPARATION, Floats32, Indices
 
 Stencils = dict[str, list[tuple[int, int]]]
 
@@ -36,7 +36,7 @@ _STANDINGS = (" z-score", " rank", " lead in row", " lead in both rows")
 class Neighbourhoods:
     """The mean of each map over each stencil; cells off the map count as zero."""
 
-    def __init__(self, maps: Sequence[Floats], stencils: Stencils = AROUND) -> None:
+    def __init__(self, maps: Sequence[Floats32], stencils: Stencils = AROUND) -> None:
         length = len(maps[0])
         self._maps = np.zeros((length + 2 * _MARGIN, length + 2 * _MARGIN, len(maps)), np.float32)
         for layer, scores in enumerate(maps):
@@ -50,17 +50,17 @@ class Neighbourhoods:
         """Name the columns."""
         return [name + stencil for stencil in stencils for name in maps]
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         side, _, layers = self._maps.shape
         out = np.zeros((len(i), len(self._starts) - 1, layers), np.float32)
         _average(self._maps.reshape(-1, layers), i * side + j, self._offsets, self._starts, out)
         return out.reshape(len(i), out.shape[1] * layers)
 
 
-class Standings:
+class MapStandings:
     """How a cell compares with the rest of its map, which makes proteins comparable."""
 
-    def __init__(self, scores: Floats) -> None:
+    def __init__(self, scores: Floats32) -> None:
         distant = ~np.tri(len(scores), k=MIN_SEPARATION - 1, dtype=np.bool_)
         self._scores = scores
         self._sorted = np.sort(scores[distant]) if distant.any() else np.zeros(1, np.float32)
@@ -72,7 +72,7 @@ class Standings:
         """Name the columns."""
         return [name + standing for standing in _STANDINGS]
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         cell, best_i, best_j = self._scores[i, j], self._row_best[i], self._row_best[j]
         as_high = len(self._sorted) - np.searchsorted(self._sorted, cell)
         columns = [
@@ -85,7 +85,9 @@ class Standings:
 
 
 @kernel
-def _average(maps: Floats, cells: Indices, offsets: Indices, starts: Indices, out: Floats) -> None:
+def _average(
+    maps: Floats32, cells: Indices, offsets: Indices, starts: Indices, out: Floats32
+) -> None:
     for pair in range(len(cells)):
         for stencil in range(len(starts) - 1):
             share = np.float32(1 / (starts[stencil + 1] - starts[stencil]))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..conformation import TRAITS
 from ..query import Query
-from ..residues import AMINO_ACIDS, Floats, pair_table, properties
+from ..residues import AMINO_ACIDS, Floats32, pair_table, properties
 from .context import smooth
 from .neighbourhoods import AROUND, Neighbourhoods
 
@@ -20,7 +20,7 @@ _STENCILS = {name: AROUND[name] for name in ("", " 3x3", " diagonal", " antidiag
 NAMES = Neighbourhoods.names(_MAPS, _STENCILS)
 
 
-def pairing_columns(query: Query, traits: Floats) -> Neighbourhoods:
+def pairing_columns(query: Query, traits: Floats32) -> Neighbourhoods:
     """Return the `NAMES` columns of one protein."""
     trait, profile = dict(zip(TRAITS, traits.T, strict=True)), query.profile
     index = np.arange(query.length, dtype=np.float32)
@@ -30,7 +30,7 @@ def pairing_columns(query: Query, traits: Floats) -> Neighbourhoods:
     energy, strand_energy = (profile @ pair_table(name) @ profile.T for name in ("levitt", "braun"))
     maps = {f"both {name}": np.outer(trait[name], trait[name]) for name in _PRODUCTS}
 
-    def ladder(kind: str, direction: int) -> Floats:
+    def ladder(kind: str, direction: int) -> Floats32:
         strands = _along_diagonal(maps[f"both {kind}"], direction)
         return strands**2 * np.exp(-2 * _along_diagonal(strand_energy, direction))
 
@@ -56,7 +56,7 @@ def pairing_columns(query: Query, traits: Floats) -> Neighbourhoods:
     return Neighbourhoods([maps[name] for name in _MAPS], _STENCILS)
 
 
-def _along_diagonal(scores: Floats, direction: int) -> Floats:
+def _along_diagonal(scores: Floats32, direction: int) -> Floats32:
     """Return the mean of five cells on the diagonal (1) or antidiagonal (-1) through each."""
     size, padded = len(scores), np.pad(scores, 2)
     return np.asarray(
@@ -64,7 +64,7 @@ def _along_diagonal(scores: Floats, direction: int) -> Floats:
     )
 
 
-def _share_out(affinity: NDArray[np.floating], partners: Floats) -> Floats:
+def _share_out(affinity: NDArray[np.floating], partners: Floats32) -> Floats32:
     """Rescale so that each row sums to about its expected `partners`: residues then compete."""
     scale = np.ones_like(partners)
     for _ in range(12):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..language_model import LanguageModel
 from ..query import Query
-from ..residues import Floats
+from ..residues import Floats32
 from ..traits import TraitNetwork, predict_traits
 from ..truth import Atom
 from .feature_set import FeatureSet, PairFeatures
@@ -28,7 +28,7 @@ class Recipe:
         return FeatureSet(self.groups, self.matrices, LanguageModel(self.esm_model, esm_cache))
 
     def prepare(
-        self, query: Query, matrices: Mapping[str, Floats], esm_cache: Path | None = None
+        self, query: Query, matrices: Mapping[str, Floats32], esm_cache: Path | None = None
     ) -> PairFeatures:
         """Get a protein ready for scoring.
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..conformation import BURIED
 from ..profiles import entropy, frequencies, mutual_information
 from ..query import Query
-from ..residues import AMINO_ACIDS, LETTERS, Floats, Indices, encode, pair_table
+from ..residues import AMINO_ACIDS, LETTERS, Floats32, Indices, encode, pair_table
 
 STATES = ("helix", "strand", "coil")
 SEPARATIONS = (
@@ -47,7 +47,7 @@ PAIR_NAMES = [
 ]  # fmt: skip
 
 
-def residue_table(query: Query, traits: Floats) -> Floats:
+def residue_table(query: Query, traits: Floats32) -> Floats32:
     """Return the 27 values of each residue, with four rows of zeros beyond either end."""
     profile = frequencies(query.alignment.rows)
     buried = traits[:, BURIED] > 0.5
@@ -56,7 +56,7 @@ def residue_table(query: Query, traits: Floats) -> Floats:
     return np.pad(table, ((_REACH, _REACH), (0, 0))).astype(np.float32)
 
 
-def fill_windows(table: Floats, i: Indices, j: Indices, out: Floats) -> None:
+def fill_windows(table: Floats32, i: Indices, j: Indices, out: Floats32) -> None:
     """Write the `WINDOW_NAMES` columns of the pairs (i, j) into `out`."""
     values, first = table.shape[1], 0
     for centres, (_, reach) in zip((i, j, (i + j) // 2), _WINDOWS, strict=True):
@@ -69,7 +69,7 @@ def fill_windows(table: Floats, i: Indices, j: Indices, out: Floats) -> None:
 class PairColumns:
     """The 67 features that are not windows."""
 
-    def __init__(self, query: Query, table: Floats) -> None:
+    def __init__(self, query: Query, table: Floats32) -> None:
         self._positions = query.positions
         self._letters = query.alignment.rows[0]
         composition = table[_REACH:-_REACH, : len(_COMPOSITION)]
@@ -83,7 +83,7 @@ class PairColumns:
         length = np.eye(len(_LENGTHS))[np.searchsorted((50, 100, 150), query.length)]
         self._chain = np.concatenate([composition[:, LETTERS:].mean(0), length])
 
-    def __call__(self, i: Indices, j: Indices) -> Floats:
+    def __call__(self, i: Indices, j: Indices) -> Floats32:
         between = (self._totals[j] - self._totals[i + 1]) / np.maximum(j - i - 1, 1)[:, None]
         apart = self._positions[j] - self._positions[i]
         separation = np.searchsorted(_SEPARATION_EDGES, apart, side="right")
@@ -97,13 +97,13 @@ class PairColumns:
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def _cosines(vectors: Floats) -> Floats:
+def _cosines(vectors: Floats32) -> Floats32:
     unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
     return np.asarray(unit @ unit.T)
 
 
 @functools.cache
-def _letter_pairs() -> Floats:
+def _letter_pairs() -> Floats32:
     """Return (21, 21, 13): the pair's type and its potentials."""
     types = np.zeros((LETTERS, LETTERS, len(_TYPE_PAIRS)), np.float32)
     for column, (a, b) in enumerate(_TYPE_PAIRS):

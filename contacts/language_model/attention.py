@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
-from ..residues import Floats
+from ..residues import Floats32
 from .transformer import Transformer
 
 HEAD_PARTS = ("early", "middle", "late")
@@ -31,7 +31,7 @@ def attention_table(model: Transformer, sequence: str) -> NDArray[np.float16]:
 
 
 @kernel
-def _correct(raw: Floats, sums: Floats, corrected: Floats) -> None:
+def _correct(raw: Floats32, sums: Floats32, corrected: Floats32) -> None:
     """Symmetrise each head's map, take off the average product, and keep the pairs i < j."""
     for head in range(len(raw)):
         shares, pair = sums[head] / sums[head].sum(), 0

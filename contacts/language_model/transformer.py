@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 from ..files.esm_weights import WEIGHT_FILES
-from ..residues import Floats
+from ..residues import Floats32
 
 # ESM-2 was trained with 12% of its tokens zeroed, and scales the embeddings to match.
 _UNMASKED_SHARE = 0.88
@@ -52,10 +52,10 @@ class Config(NamedTuple):
 
 
 class _Affine(NamedTuple):
-    weight: Floats
-    bias: Floats
+    weight: Floats32
+    bias: Floats32
 
-    def __call__(self, inputs: Floats) -> Floats:
+    def __call__(self, inputs: Floats32) -> Floats32:
         outputs = self.weight @ inputs
         outputs += self.bias[:, None]
         return outputs
@@ -92,7 +92,7 @@ class Transformer:
         from safetensors.numpy import load_file
 
         self.config = Config.read(folder)
-        weights: dict[str, Floats] = {
+        weights: dict[str, Floats32] = {
             name.removeprefix("esm."): values.astype(np.float32, copy=False)
             for file in sorted(folder.glob(WEIGHT_FILES))
             for name, values in load_file(file).items()
@@ -114,7 +114,7 @@ class Transformer:
         slopes, self.intercept = affine("contact_head.regression")
         self.slopes = slopes.reshape(self.config.layers, self.config.heads)
 
-    def attention(self, sequence: str) -> Iterator[Floats]:
+    def attention(self, sequence: str) -> Iterator[Floats32]:
         """Yield each layer's maps as (heads, keys, queries), without the start and end tokens.
 
         The next layer overwrites them.
@@ -133,8 +133,8 @@ class Transformer:
                 _apply_gelu(wide.reshape(-1), _normal_cdf())
                 hidden += layer.narrow(wide)
 
-    def _normalised(self, hidden: Floats, norm: _Affine) -> Floats:
-        centred: Floats = hidden - hidden.mean(axis=0)
+    def _normalised(self, hidden: Floats32, norm: _Affine) -> Floats32:
+        centred: Floats32 = hidden - hidden.mean(axis=0)
         variances = np.einsum("ft,ft->t", centred, centred) / len(hidden)
         centred /= np.sqrt(variances + self.config.epsilon)
         centred *= norm.weight[:, None]
@@ -142,7 +142,9 @@ class Transformer:
         return centred
 
 
-def _attend(layer: _Layer, inputs: Floats, turn: tuple[Floats, Floats], maps: Floats) -> Floats:
+def _attend(
+    layer: _Layer, inputs: Floats32, turn: tuple[Floats32, Floats32], maps: Floats32
+) -> Floats32:
     """Fill `maps`, and return the values that they mix."""
     queries, keys, values = (
         project(inputs).reshape(len(maps), -1, inputs.shape[1])
@@ -159,7 +161,7 @@ def _attend(layer: _Layer, inputs: Floats, turn: tuple[Floats, Floats], maps: Fl
     return values.reshape(inputs.shape)
 
 
-def _rotated(heads: Floats, cos: Floats, sin: Floats) -> Floats:
+def _rotated(heads: Floats32, cos: Floats32, sin: Floats32) -> Floats32:
     """Encode positions: a feature of each half of a head makes a plane, which a token turns."""
     first, second = np.split(heads, 2, axis=1)
     return np.concatenate([first * cos - second * sin, second * cos + first * sin], axis=1)
@@ -172,7 +174,7 @@ def _normal_cdf() -> NDArray[np.float64]:
 
 
 @kernel
-def _apply_gelu(values: Floats, cdf: NDArray[np.float64]) -> None:
+def _apply_gelu(values: Floats32, cdf: NDArray[np.float64]) -> None:
     for at, value in enumerate(values):
         # In this order, the limits also turn a NaN into a place within the table.
         place = (min(_GELU_REACH, max(-_GELU_REACH, value)) + _GELU_REACH) * _GELU_STEPS

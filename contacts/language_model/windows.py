@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..residues import Floats
+from ..residues import Floats32
 
 
 def windows(length: int, width: int) -> list[slice]:
@@ -14,7 +14,7 @@ def windows(length: int, width: int) -> list[slice]:
     return [slice(start, min(start + width, length)) for start in starts]
 
 
-def score_in_windows(score: Callable[[slice], Floats], length: int, width: int) -> Floats:
+def score_in_windows(score: Callable[[slice], Floats32], length: int, width: int) -> Floats32:
     """Average each pair's scores over the windows that hold it. A pair that none holds is NaN.
 
     A residue near a window's edge has lost part of its domain, so there the window counts little.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.errors import InputError
 from ..files.checks import Accept, checked
-from ..residues import Floats, Indices, check_length
+from ..residues import Floats32, Indices, check_length
 from .atoms import is_mmcif, read_atoms
 from .geometry import check_whole, in_angstroms
 from .grouping import Residues, elements, group_residues, protein_atoms
@@ -52,8 +52,8 @@ class Structure:
     sequence: str
     numbers: Indices
     insertion_codes: str
-    named_atoms: Floats
-    atoms: Floats
+    named_atoms: Floats32
+    atoms: Floats32
     atom_residues: Indices
 
 

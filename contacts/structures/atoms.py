@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ..files.text import read_bounded, split_name
-from ..residues import Flags, Floats, Indices
+from ..residues import Flags, Floats32, Indices
 from .names import FORCE_FIELD_NAMES
 
 Texts = NDArray[np.bytes_]
@@ -39,7 +39,7 @@ class Atoms(NamedTuple):
     segment: Texts  # A PDB file's segment id, or mmCIF's label id of the chain.
     terminators: Indices  # How many TER or END records precede the atom.
     hetero: Flags
-    xyz: Floats
+    xyz: Floats32
 
     def take(self, chosen: Flags | Indices) -> "Atoms":
         """Return the chosen atoms."""
@@ -123,7 +123,7 @@ def _two_letter_chains(name: Texts, residue: Texts, chain: Texts, filled: Flags)
     return np.isin(chain, wide) if wide else np.zeros_like(filled)
 
 
-def _coordinates(cells: NDArray[np.uint8], lines: Indices) -> Floats:
+def _coordinates(cells: NDArray[np.uint8], lines: Indices) -> Floats32:
     fields = cells.view("S8")
     bad = (cells[:, 4] != ord(".")) | (cells[:, -1] == 0)
     if not bad.any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...common.errors import InputError
 from ..files.checks import Accept, advice
-from ..residues import Floats, Indices
+from ..residues import Floats32, Indices
 from .atoms import Atoms
 from .names import CA, C, N
 
@@ -41,7 +41,7 @@ def in_angstroms(atoms: Atoms, path: Path, accept: Accept) -> Atoms:
     )
 
 
-def check_whole(named_atoms: Floats, numbers: Indices, path: Path) -> None:
+def check_whole(named_atoms: Floats32, numbers: Indices, path: Path) -> None:
     """Refuse a molecule whose parts a simulation has put on opposite sides of its box."""
     reach = np.linalg.norm(named_atoms - named_atoms[:, CA, None], axis=2)
     if (torn := (reach > _FARTHEST_IN_A_RESIDUE).any(1)).any():
@@ -53,7 +53,7 @@ def check_whole(named_atoms: Floats, numbers: Indices, path: Path) -> None:
         )
 
 
-def unbonded(named_atoms: Floats) -> Indices:
+def unbonded(named_atoms: Floats32) -> Indices:
     """Return the residues that have no peptide bond to the one before them."""
     before, after = named_atoms[:-1], named_atoms[1:]
     bond = np.linalg.norm(after[:, N] - before[:, C], axis=1)

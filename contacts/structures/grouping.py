@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..residues import Flags, Floats, Indices
+from ..residues import Flags, Floats32, Indices
 from .atoms import Atoms
 from .names import (
     CA,
@@ -30,7 +30,7 @@ class Residues(NamedTuple):
     alphas: Atoms  # Each residue's C-alpha, whose record speaks for the residue.
     letters: list[str]
     numbers: Indices
-    named_atoms: Floats  # (residues, NAMED_ATOMS, 3); NaN where an atom is missing.
+    named_atoms: Floats32  # (residues, NAMED_ATOMS, 3); NaN where an atom is missing.
     terminal: Flags  # Has the atoms that end a chain.
     atoms: Atoms
     owners: Indices  # The residue of each of `atoms`.

@@ -11,7 +11,7 @@ import numpy as np
 from ...common.seeds import stream
 from ...contacts.datasets.proteins import Protein, read_matrices
 from ...contacts.features.recipe import Recipe
-from ...contacts.residues import Floats
+from ...contacts.residues import Floats32
 from ...contacts.scoring import TOP_L, Cut, Ranking, Reals, count_hits, rank
 from ...engine.circuits import Committee
 from ...engine.circuits.scores import Tally, tally
@@ -57,7 +57,7 @@ def keep_entrants(entrants: Entrants) -> Entrants:
     return entrants
 
 
-def rank_pairs(committee: Committee, totals: Floats, random: np.random.Generator) -> Ranking:
+def rank_pairs(committee: Committee, totals: Floats32, random: np.random.Generator) -> Ranking:
     """Rank by probability; or, as the paper does, rank the majority's contacts by their votes."""
     if committee.calibrated:
         return rank(totals[:, 1], contact_scores(committee, totals) > _CALLED_ABOVE, random)

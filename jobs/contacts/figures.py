@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...contacts.features.svmcon import SEPARATIONS, STATES, place
-from ...contacts.residues import Flags, Floats, Indices
+from ...contacts.residues import Flags, Floats32, Indices
 from ..report.style import COLOURS
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def draw_maps(maps: Sequence[ContactMap], figure: Figure) -> None:
     _even_markers(figure.legend(*handles, loc="outside lower center", ncols=3))
 
 
-def draw_prediction(scores: Floats, label: str, contact_map: ContactMap, figure: Figure) -> None:
+def draw_prediction(scores: Floats32, label: str, contact_map: ContactMap, figure: Figure) -> None:
     """Draw every pair's score below the diagonal, and the top pairs above it."""
     # Fixed places: working the layout out would take longer than the prediction.
     figure.set_layout_engine("none")

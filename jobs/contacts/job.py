@@ -31,7 +31,7 @@ from .training_rows import PairShard, fit_trait_networks, make_shards
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedChains:
     """The chains and training rows, before any committee is trained."""
 
     train: Chains
@@ -72,7 +72,7 @@ def check(settings: ContactSettings) -> list[str]:
     return [*_describe(training, tests, len(names)), *relatives_among(training, tests).notes()]
 
 
-def prepare(settings: ContactSettings, runner: Runner) -> Prepared:
+def prepare(settings: ContactSettings, runner: Runner) -> PreparedChains:
     """Run the stages that come before training."""
     features, seed = _features(settings), settings.seed
     schema = Schema(features.names(), CLASSES)
@@ -100,7 +100,7 @@ def prepare(settings: ContactSettings, runner: Runner) -> Prepared:
         any(len(protein.query.weights) > 1 for protein in loaded[0]),
         [network.load() for network in networks],
     )
-    return Prepared(training, tests, relatives, recipe, schema, shards)
+    return PreparedChains(training, tests, relatives, recipe, schema, shards)
 
 
 def run(settings: ContactSettings, runner: Runner) -> ContactResults:

@@ -13,7 +13,7 @@ from ...common.seeds import stream
 from ...contacts.alignments import Alignment, read_alignment
 from ...contacts.datasets.proteins import chain_note, place_structure, read_matrices
 from ...contacts.files.viewers import Scene
-from ...contacts.residues import Floats, Indices
+from ...contacts.residues import Floats32, Indices
 from ...contacts.rr import as_written, read_rr_scores, write_rr
 from ...contacts.scoring import CASP_RANGES, TOP_L, score_map
 from ...contacts.structures import Structure, read_structure
@@ -113,7 +113,7 @@ def _path(request: Request, target: Target, suffix: str) -> Path:
 
 def _read_inputs(
     request: Request, target: Target, predictor: Predictor
-) -> tuple[Alignment, dict[str, Floats], tuple[Structure, Truth] | None]:
+) -> tuple[Alignment, dict[str, Floats32], tuple[Structure, Truth] | None]:
     query, accept, known = target.source, request.accept, None
     if isinstance(query, Path):
         query = read_alignment(query, accept=accept)
@@ -131,13 +131,13 @@ def _digest(settings: object, *arrays: np.typing.NDArray[np.generic]) -> str:
     return digest.hexdigest()[:32]
 
 
-def _scored_pairs(scores: Floats) -> tuple[Indices, Indices]:
+def _scored_pairs(scores: Floats32) -> tuple[Indices, Indices]:
     i, j = distant_pairs(np.arange(len(scores)))
     seen = ~np.isnan(scores[i, j])
     return i[seen], j[seen]
 
 
-def _compare(name: str, scores: Floats, truth: Truth) -> tuple[ContactMap, list[Row]]:
+def _compare(name: str, scores: Floats32, truth: Truth) -> tuple[ContactMap, list[Row]]:
     counts, top, contacts = score_map(scores, truth, _CUTS, stream(0, "ties"))
     columns = measures(counts)
     rows = [

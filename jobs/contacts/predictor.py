@@ -12,7 +12,7 @@ from ...contacts.alignments import Alignment
 from ...contacts.features.recipe import Recipe
 from ...contacts.language_model.windows import score_in_windows
 from ...contacts.query import Query
-from ...contacts.residues import GAP, Floats
+from ...contacts.residues import GAP, Floats32
 from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
 from ...engine.circuits.trained import ShortModel, committee_named
@@ -47,9 +47,9 @@ class Predictor:
     def predict(
         self,
         alignment: Alignment,
-        matrices: Mapping[str, Floats] | None = None,
+        matrices: Mapping[str, Floats32] | None = None,
         treatment: str | None = None,
-    ) -> Floats:
+    ) -> Floats32:
         """Score every pair of a protein's residues.
 
         Parameters
@@ -72,7 +72,7 @@ class Predictor:
         committee, length = self.committee(treatment), len(alignment.sequence)
         self.check_matrices(matrices or {})
 
-        def score(part: slice) -> Floats:
+        def score(part: slice) -> Floats32:
             rows = np.ascontiguousarray(alignment.rows[:, part])
             if rows.shape[1] < length:  # Relatives of other domains would pass for depth.
                 rows = rows[(rows != GAP).any(axis=1) | (np.arange(len(rows)) == 0)]
@@ -94,7 +94,9 @@ class Predictor:
     def _window(self, length: int) -> int:
         return language_model.MAX_LENGTH if "esm" in self.recipe.groups else length
 
-    def _score(self, committee: Committee, query: Query, matrices: Mapping[str, Floats]) -> Floats:
+    def _score(
+        self, committee: Committee, query: Query, matrices: Mapping[str, Floats32]
+    ) -> Floats32:
         i, j = distant_pairs(query.positions)
         columns = column_order(committee, self.recipe.features().names())
         scores = np.full((query.length, query.length), np.nan, np.float32)
@@ -144,7 +146,7 @@ def column_order(committee: Committee, names: list[str]) -> slice | list[int]:
     return [places[name] for name in committee.features]
 
 
-def contact_scores(committee: Committee, totals: Floats) -> Floats:
+def contact_scores(committee: Committee, totals: Floats32) -> Floats32:
     """Return each pair's probability, or else the share of networks that vote for a contact."""
     scores = (
         committee.shares(totals)[:, 1] if committee.calibrated else totals[:, 1] / len(committee)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...contacts.features.recipe import Recipe
-from ...contacts.residues import Flags, Floats, Indices
-from ...contacts.scoring import Counts, Cut, Reals
+from ...contacts.residues import Flags, Floats32, Indices
+from ...contacts.scoring import Cut, HitCounts, Reals
 from ...engine.circuits.scores import Tally
 from ...engine.circuits.trained import Trained
 
@@ -28,12 +28,12 @@ class ScoredChain:
     length: int
     sequences: int
     residue_labels: list[str]  # The author's numbers; empty where unresolved.
-    counts: Reals  # (Counts' fields, scorers, cuts)
+    counts: Reals  # (HitCounts' fields, scorers, cuts)
     top_pairs: Indices  # (pairs, 2)
-    top_scores: Floats
+    top_scores: Floats32
     top_contacts: Flags
     contacts: Indices  # (true contacts, 2)
-    size_counts: Reals | None = None  # (Counts' fields, the main `Trained.by_size`, TOP_L)
+    size_counts: Reals | None = None  # (HitCounts' fields, the main `Trained.by_size`, TOP_L)
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class ScoredSet:
     classes: list[str]
     homologs: list[str]
 
-    def counts(self) -> Counts:
+    def counts(self) -> HitCounts:
         """Return counts of shape (chains, scorers, cuts)."""
-        return Counts(*np.stack([chain.counts for chain in self.chains], axis=1))
+        return HitCounts(*np.stack([chain.counts for chain in self.chains], axis=1))
 
 
 @dataclass(frozen=True)

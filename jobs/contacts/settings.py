@@ -36,7 +36,7 @@ class FurtherSet(Sources):
     test: InputPath = Field(description="The chains' ids, one a line.")
 
 
-class Data(Sources):
+class ContactData(Sources):
     """The proteins."""
 
     train: InputPath = Field(description="Training ids, one a line. 1abc_A is chain A of 1abc.")
@@ -90,7 +90,7 @@ class Esm(Block):
 class ContactSettings(CircuitSettings):
     """Learns to predict which residues of a protein touch."""
 
-    data: Data = Field(description="The proteins.")
+    data: ContactData = Field(description="The proteins.")
     features: Annotated[list[Group], BeforeValidator(as_list), Field(min_length=1)] | None = Field(
         None,
         description="Any of svmcon, coevolution and esm. The default is the first two; "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...contacts.residues import Flags
-from ...contacts.scoring import ALL_GUESSES, TOP_L, Counts, Cut
+from ...contacts.scoring import ALL_GUESSES, TOP_L, Cut, HitCounts
 from ..circuits.scorecard import size_columns
 from ..circuits.tables import circuit_tables
 from ..contract import Table
@@ -46,7 +46,7 @@ def size_table(results: ContactResults) -> dict[str, Any]:
     each = [chain.size_counts for chain in chains if chain.size_counts is not None]
     if not each:
         return {}
-    counts = Counts(*np.sum(each, axis=0))
+    counts = HitCounts(*np.sum(each, axis=0))
     fmax = {f"fmax_{cut.nearest}": counts.fmax[:, at] for at, cut in enumerate(TOP_L)}
     return {**size_columns(results.trained[0]), "specificity": counts.specificity[:, 0], **fmax}
 
@@ -75,7 +75,7 @@ def class_rows(results: ContactResults) -> Iterator[Row]:
             yield from _pooled(results, one, np.array(one.classes) == name, TOP_L, {"class": name})
 
 
-def measures(counts: Counts) -> Row:
+def measures(counts: HitCounts) -> Row:
     """Return the columns that every table of scores has."""
     return {
         "guessed": counts.guessed.astype(np.int64),
@@ -95,8 +95,8 @@ def _pooled(
 ) -> Iterator[Row]:
     if not chosen.any():
         return
-    each = Counts(*(field[chosen] for field in scored.counts()))
-    columns = measures(Counts(*(field.sum(0) for field in each)))
+    each = HitCounts(*(field[chosen] for field in scored.counts()))
+    columns = measures(HitCounts(*(field.sum(0) for field in each)))
     # CASP averages over the chains that are long enough to have pairs in the range.
     columns["mean_specificity"] = each.specificity.sum(0) / np.maximum(
         (each.random_guessed > 0).sum(0), 1

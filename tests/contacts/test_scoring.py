@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skerry.contacts.scoring import ALL_GUESSES, CASP_RANGES, TOP_L, Counts, count_hits, rank
+from skerry.contacts.scoring import ALL_GUESSES, CASP_RANGES, TOP_L, HitCounts, count_hits, rank
 from skerry.contacts.truth import distant_pairs
 
 
@@ -12,7 +12,9 @@ def test_counts_equal_a_plain_sort(length):
     scores = random.random(len(i))
     contacts = random.random(len(i)) < scores / 2
     cuts = [*TOP_L, *ALL_GUESSES, *CASP_RANGES]
-    counts = Counts(*count_hits(rank(scores, scores > 0.7, random), j - i, contacts, length, cuts))
+    counts = HitCounts(
+        *count_hits(rank(scores, scores > 0.7, random), j - i, contacts, length, cuts)
+    )
     for at, cut in enumerate(cuts):
         pairs = zip(scores, contacts, j - i, strict=True)
         inside = sorted(p[:2] for p in pairs if cut.nearest <= p[2] <= (cut.farthest or 999))[::-1]
@@ -25,7 +27,7 @@ def test_counts_equal_a_plain_sort(length):
 
 def test_fmax_is_the_papers():
     # Table 4: specificity 0.144 and sensitivity 0.349 give 0.102.
-    counts = Counts(*np.array([[3664 / 0.144], [3664], [10498], [0], [0]]))
+    counts = HitCounts(*np.array([[3664 / 0.144], [3664], [10498], [0], [0]]))
     assert (counts.sensitivity.round(3), counts.fmax.round(3)) == (0.349, 0.102)
 
 
@@ -34,5 +36,7 @@ def test_tied_scores_do_as_well_as_the_random_baseline():
     contacts, random = i < 10, np.random.default_rng(0)  # Row order would find only contacts.
     rankings = [rank(np.zeros(len(i)), random.random(len(i)) < 0.5, random) for _ in range(200)]
     cuts = [*TOP_L, *ALL_GUESSES]
-    counts = Counts(*np.mean([count_hits(r, j - i, contacts, 60, cuts) for r in rankings], axis=0))
+    counts = HitCounts(
+        *np.mean([count_hits(r, j - i, contacts, 60, cuts) for r in rankings], axis=0)
+    )
     assert counts.fmax == pytest.approx(counts.random.fmax, rel=0.05)
