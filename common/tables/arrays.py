@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .source import BATCH_CELLS, ColumnKind, NotANumber, Source, Text, check_width, spelled
+from .source import BATCH_CELLS, ColumnKind, NotANumber, TableSource, Text, check_width, spelled
 
 NAMES = "feature_names"
 _LARGEST_IN_MEMORY = 1 << 26
@@ -70,7 +70,7 @@ class ArrayBatch:
         return list(map(spelled, self._column(column)))
 
 
-class Arrays(Source):
+class Arrays(TableSource):
     """Arrays of equal length, side by side. Each gives one column, or one for each of its own."""
 
     unit = "row"

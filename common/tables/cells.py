@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .layout import MISSING, NUMBER, NUMBER_ADVICE, thousands_with_points
-from .source import ColumnKind, NotANumber, Source, Text
+from .source import ColumnKind, NotANumber, TableSource, Text
 
 _MINUS = "\u2212"
 # Missing among numbers, but a level among categories, such as the strand of a gene.
@@ -31,7 +31,7 @@ _TO_FLOATS = pc.CastOptions.safe(pa.float64())
 _JUDGED_CELLS = 2000
 
 
-class TextSource(Source):
+class TextSource(TableSource):
     """A table of text, and what its batches have shown about how it writes numbers."""
 
     def __init__(self, path: Path, separator: str) -> None:

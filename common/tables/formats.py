@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .arrays import open_hdf5, open_npz
-from .source import Source
+from .source import TableSource
 from .stream import LineStream
 
 _ARRAYS = {".npz": open_npz, ".h5": open_hdf5, ".hdf5": open_hdf5, ".hdf": open_hdf5}
@@ -14,7 +14,7 @@ _UNREAD = (".xls", ".xlsx", ".ods", ".parquet", ".npy", ".pkl", ".json")
 
 
 @contextmanager
-def open_table(path: Path, expected: Sequence[str], header: bool = True) -> Iterator[Source]:
+def open_table(path: Path, expected: Sequence[str], header: bool = True) -> Iterator[TableSource]:
     """Open `path`. The `expected` column names help to find a header below titles.
 
     Without a `header`, the columns of delimited text are called V1, V2 and so on, as in R.

@@ -54,7 +54,7 @@ def spelled(value: object) -> str:
     return str(value).removesuffix(".0" if isinstance(value, float | np.floating) else "")
 
 
-class Batch(Protocol):
+class RowBatch(Protocol):
     """Some consecutive rows of a table."""
 
     @property
@@ -72,10 +72,10 @@ class Batch(Protocol):
         """Return the cells as they are written, even those that say ``NA``."""
 
 
-class Source(ABC):
+class TableSource(ABC):
     """An open table."""
 
-    #: What `Batch.lines` counts.
+    #: What `RowBatch.lines` counts.
     unit = "line"
     #: How many lines above the header were skipped as titles.
     titles = 0
@@ -90,7 +90,7 @@ class Source(ABC):
         """Return the columns' names. A column without one is never a feature."""
 
     @abstractmethod
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RowBatch]:
         """Yield all rows. Call it once, after finding the columns."""
 
     def find(self, names: Sequence[str], *, every: bool = False) -> list[int]:
@@ -109,7 +109,7 @@ class Source(ABC):
         """Return the number of rows if the file may be far smaller than its cells, else 0."""
         return 0
 
-    def place(self, batch: Batch, row: int) -> str:
+    def place(self, batch: RowBatch, row: int) -> str:
         """Name a row of `batch`, for a message."""
         return f"{self.path}, {self.unit} {batch.lines[row]}"
 

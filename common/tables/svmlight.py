@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .arrays import ArrayBatch, ArrayPlace
 from .cells import strings
-from .source import BATCH_CELLS, MOST_CELLS, Source, check_width
+from .source import BATCH_CELLS, MOST_CELLS, TableSource, check_width
 from .stream import LineStream
 
 _LINE = re.compile(r"\s*([^\s:,;]+\s+)?(qid:\d+\s+)?(\d+:[^\s:;]+\s*)+")
@@ -43,7 +43,7 @@ class _Block(NamedTuple):
     values: NDArray[np.float64]
 
 
-class Svmlight(Source):
+class Svmlight(TableSource):
     """Column 0 holds the labels, and column i + 1 the index i. What a line leaves out is 0."""
 
     def __init__(self, stream: LineStream) -> None:

@@ -22,7 +22,7 @@ SURVEY_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
-class Survey:
+class ShardSurvey:
     """A few of a shard's rows, and counts of them all."""
 
     values: NDArray[np.float32]
@@ -86,14 +86,14 @@ class RowBlock:
     balanced: NDArray[np.float32]  # the rows' weights, times `TrainingPlan.scales`
 
 
-def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> Survey:
+def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> ShardSurvey:
     """Sample a shard, favouring rare classes: thresholds matter most where their rows lie."""
     rows = shard.load()
     sizes = np.bincount(rows.labels, minlength=classes)
     wanted = -(-np.clip(SURVEY_CELLS // rows.values.shape[1], 512, SURVEY_ROWS) // shards)
     sort_keys = stream(seed, "survey", number).random(len(rows.labels)) * sizes[rows.labels]
     chosen = np.sort(np.argsort(sort_keys)[:wanted])
-    return Survey(
+    return ShardSurvey(
         rows.values[chosen],
         rows.labels[chosen],
         sizes,
@@ -103,7 +103,7 @@ def survey(shard: Shard, number: int, shards: int, classes: int, seed: int) -> S
 
 
 def make_plan(
-    surveys: Sequence[Handle[Survey]], features: Sequence[int], categorical: Collection[int]
+    surveys: Sequence[Handle[ShardSurvey]], features: Sequence[int], categorical: Collection[int]
 ) -> TrainingPlan:
     """Choose the encoding of `features`, and the folds."""
     parts = [one.load() for one in surveys]

@@ -81,7 +81,7 @@ class NetworkMigrant(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Emigrants(Genomes):
+class NetworkEmigrants(Genomes):
     """The genomes that leave an island, best first."""
 
     lines: list[LineOfDescent] = field(default_factory=list)  # Skerry 0.1.0 kept none.
@@ -191,11 +191,11 @@ class Island:
         chosen = np.arange(self._evolution.population) if members is None else members
         return extract(self._population, self._layout, chosen)
 
-    def emigrants(self, count: int) -> Emigrants:
+    def emigrants(self, count: int) -> NetworkEmigrants:
         """Return copies of the `count` fittest members, best first."""
         best, now = np.argsort(-self._standings.fitness, kind="stable")[:count], self._census()
         lines = [self._recorder.line(member, now) for member in best.tolist()]
-        return Emigrants(**vars(self.genomes(best)), lines=lines)
+        return NetworkEmigrants(**vars(self.genomes(best)), lines=lines)
 
     def receive(self, migrants: list[NetworkMigrant]) -> None:
         """Let these migrants replace the least fit members."""

@@ -15,7 +15,7 @@ from ..circuits.trained import History, IslandTables, Stage, Trained
 from ..driver import Archipelago, Handle, IslandFactory, Stages, evolve_islands
 from ..driver.history import by_island
 from .genomes import GenomeLayout
-from .island import Emigrants, Island, IslandResult, IslandState
+from .island import Island, IslandResult, IslandState, NetworkEmigrants
 from .samples import Batch, TrainingSet
 from .settings import Evolution
 
@@ -33,7 +33,7 @@ class NetworkIslands(IslandFactory[IslandResult]):
     columns: list[int] | None
     seed: int
 
-    state_type, result_type, migrants_type = IslandState, IslandResult, Emigrants
+    state_type, result_type, migrants_type = IslandState, IslandResult, NetworkEmigrants
 
     def island(self, index: int, state: IslandState | None) -> Island:
         return Island(self.evolution, self.training(), self.seed, index, state)

@@ -12,7 +12,7 @@ from .trials import standard_error
 CONFIDENCE = 0.95
 
 
-class Estimate(NamedTuple):
+class MeanEstimate(NamedTuple):
     """A mean, its interval, and the two-sided p-value of a mean of 0. What is unknown is NaN."""
 
     mean: float
@@ -21,21 +21,21 @@ class Estimate(NamedTuple):
     p_value: float
 
 
-def estimate(replicates: NDArray[np.float64]) -> Estimate:
+def estimate(replicates: NDArray[np.float64]) -> MeanEstimate:
     """Estimate the mean of independent `replicates`."""
     from scipy.special import stdtr, stdtrit
 
     with np.errstate(invalid="ignore"):
         mean, error = float(replicates.mean()), standard_error(replicates)
     if math.isnan(error):
-        return Estimate(mean, math.nan, math.nan, math.nan)
+        return MeanEstimate(mean, math.nan, math.nan, math.nan)
     freedom = len(replicates) - 1
     reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * error
     p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
-    return Estimate(mean, mean - reach, mean + reach, p_value)
+    return MeanEstimate(mean, mean - reach, mean + reach, p_value)
 
 
-def paired_difference(first: NDArray[np.float64], second: NDArray[np.float64]) -> Estimate:
+def paired_difference(first: NDArray[np.float64], second: NDArray[np.float64]) -> MeanEstimate:
     """Estimate `first` minus `second`. Replicates with one number share a seed, so they pair."""
     with np.errstate(invalid="ignore"):
         return estimate(first - second)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.tables.source import Batch, ColumnKind, NotANumber, Source
+from ...common.tables.source import ColumnKind, NotANumber, RowBatch, TableSource
 from ...engine import table_checks
 from ...engine.categories import Vocabulary, likeness
-from .settings import Data
+from .settings import TableData
 
 _MOST_SPELLINGS = 200_000  # A column with more is taken for identifiers.
 _IDENTIFIERS = "Left out, since their text looks like identifiers: {}."
@@ -41,7 +41,7 @@ class Features:
 class FeatureReader:
     """Turns batches into numbers. A column's kind is fixed by the first batch that fills it."""
 
-    def __init__(self, source: Source, data: Data, others: Collection[int]) -> None:
+    def __init__(self, source: TableSource, data: TableData, others: Collection[int]) -> None:
         self._source, self._names = source, source.names()
         unused = {*others, *source.find(data.ignore, every=True)}
         self.columns = [i for i, name in enumerate(self._names) if name and i not in unused]
@@ -60,7 +60,7 @@ class FeatureReader:
         self._samples: list[NDArray[np.floating]] = []
         self._rows = 0
 
-    def read(self, batch: Batch) -> None:
+    def read(self, batch: RowBatch) -> None:
         """Take in the next rows."""
         columns, kinds = self.columns, self._kinds
         for place, column in enumerate(columns):
@@ -155,7 +155,7 @@ class FeatureReader:
 
 
 def read_numbers(
-    source: Source, batch: Batch, columns: Sequence[int], logarithms: Collection[int]
+    source: TableSource, batch: RowBatch, columns: Sequence[int], logarithms: Collection[int]
 ) -> NDArray[np.floating]:
     """Return the `columns` of `batch`, with those among `logarithms` as their log10."""
     numbers = batch.numbers(columns)

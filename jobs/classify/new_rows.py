@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...common.tables.formats import open_table
-from ...common.tables.source import Batch, NotANumber, Source, check_cells
+from ...common.tables.source import NotANumber, RowBatch, TableSource, check_cells
 from ...engine.categories import OTHER, encode_levels
 from ...engine.circuits.examples import Schema
 from .features import read_numbers
@@ -28,7 +28,7 @@ class RowReader:
     """Reads the `needed` features of a schema from an open table. The others become 0."""
 
     def __init__(
-        self, source: Source, schema: Schema, conventions: Conventions, needed: Sequence[int]
+        self, source: TableSource, schema: Schema, conventions: Conventions, needed: Sequence[int]
     ) -> None:
         self._source, self._schema = source, schema
         if conventions.columns and source.unit == "line":
@@ -42,7 +42,7 @@ class RowReader:
         self._logarithms = {named[name] for name in conventions.logarithms if name in named}
         source.percentages = {i: name in conventions.percentages for name, i in named.items()}
 
-    def values(self, batch: Batch) -> NDArray[np.float32]:
+    def values(self, batch: RowBatch) -> NDArray[np.float32]:
         """Return shape (rows, features)."""
         schema, columns = self._schema, [self._columns[one] for one in self._numeric]
         try:
@@ -61,7 +61,7 @@ class RowReader:
         return values
 
 
-def _check_positions(source: Source, conventions: Conventions) -> None:
+def _check_positions(source: TableSource, conventions: Conventions) -> None:
     """Without a header, a column more or less would shift the others."""
     trained = conventions.columns or []
     unlabelled = trained[:-1] if conventions.label == trained[-1] else trained

@@ -11,7 +11,7 @@ from ..settings import InputPath, as_list
 Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
-class Data(Block):
+class TableData(Block):
     """The tables, and what their columns are for."""
 
     first_keys = ("train", "test", "label", "ignore", "categorical", "group")
@@ -61,7 +61,7 @@ class Data(Block):
 class ClassifySettings(CircuitSettings):
     """Evolved circuits that tell the classes of a table's rows."""
 
-    data: Data = Field(description="The tables.")
+    data: TableData = Field(description="The tables.")
     folds: int | None = Field(
         None,
         ge=0,

@@ -22,7 +22,7 @@ from ..circuits.training import train
 from .dealt import Dealt, TableShard
 from .new_rows import NewRows, count_unknown_levels, read_test_table, unknown_levels
 from .results import Assessment, ClassifyResults, Leak
-from .settings import ClassifySettings, Data
+from .settings import ClassifySettings, TableData
 from .training_table import Conventions, read_training_table
 from .validation import check_folds, measure_committee, validate
 
@@ -82,7 +82,7 @@ def check(settings: ClassifySettings) -> list[str]:
     return [*table.notes, size, *_vet(table.schema, table.values, table.labels, rows).notes]
 
 
-def _read_training(data: Data, seed: int) -> Dealt:
+def _read_training(data: TableData, seed: int) -> Dealt:
     table = read_training_table(data)
     groups, shards = deal(table.labels, seed)
     groups = groups if table.groups is None else table.groups

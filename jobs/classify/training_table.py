@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ...common.errors import InputError
 from ...common.tables.formats import open_table
-from ...common.tables.source import Batch, Source, check_cells
+from ...common.tables.source import RowBatch, TableSource, check_cells
 from ...engine.categories import Vocabulary, class_name, level_name
 from ...engine.circuits.examples import Schema
 from ...engine.table_checks import are_measurements
 from ...engine.weights import row_weights
 from .features import FeatureReader, check_spellings
-from .settings import Data
+from .settings import TableData
 
 MOST_CLASSES = 256
 _NO_HEADER = "set data.header: false, which calls the columns V1, V2 and so on"
@@ -44,7 +44,7 @@ class TrainingTable:
     conventions: Conventions
 
 
-def read_training_table(data: Data) -> TrainingTable:
+def read_training_table(data: TableData) -> TrainingTable:
     """Read the whole of ``data.train``."""
     path = data.train
     group_names = [data.group] if data.group else []
@@ -110,7 +110,7 @@ def read_training_table(data: Data) -> TrainingTable:
     )
 
 
-def _weights(source: Source, batch: Batch, column: int) -> NDArray[np.floating]:
+def _weights(source: TableSource, batch: RowBatch, column: int) -> NDArray[np.floating]:
     weights = batch.numbers([column])[:, 0]
     if (unfit := ~(np.isfinite(weights) & (weights >= 0))).any():
         raise InputError(
@@ -120,7 +120,7 @@ def _weights(source: Source, batch: Batch, column: int) -> NDArray[np.floating]:
     return weights
 
 
-def _find_label(source: Source, data: Data) -> int:
+def _find_label(source: TableSource, data: TableData) -> int:
     doubtful = data.header is None and source.lacks_header(data.label)
     try:
         label = source.find_label(data.label)
@@ -140,7 +140,7 @@ def _find_label(source: Source, data: Data) -> int:
     return label
 
 
-def _notes(source: Source, schema: Schema, sizes: NDArray[np.intp]) -> list[str]:
+def _notes(source: TableSource, schema: Schema, sizes: NDArray[np.intp]) -> list[str]:
     classes = [f"{name} ({size:,})" for name, size in zip(schema.classes, sizes, strict=True)]
     notes = [
         f"{source.path.name} has {sizes.sum():,} rows, {len(schema.features):,} features and the "
@@ -162,7 +162,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def complete(
-    codes: NDArray[np.float64], source: Source, batch: Batch, name: str
+    codes: NDArray[np.float64], source: TableSource, batch: RowBatch, name: str
 ) -> NDArray[np.float64]:
     """Return the `codes` of the column `name`, if no row of `batch` lacks one."""
     if np.isnan(codes).any():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...engine.problems.comparison import Estimate, estimate
+from ...engine.problems.comparison import MeanEstimate, estimate
 from ...engine.worlds import MarkovNetwork
 from ..contract import Plot
 from ..report.style import COLOURS, shortened
@@ -57,7 +57,7 @@ def knockouts_plot(champion: Champion) -> Plot:
 
 
 def _draw_champions(
-    scores: Mapping[str, Sequence[float]], means: Sequence[Estimate], figure: Figure
+    scores: Mapping[str, Sequence[float]], means: Sequence[MeanEstimate], figure: Figure
 ) -> None:
     axes = figure.subplots()
     for row, (values, mean, colour) in enumerate(zip(scores.values(), means, cycle(COLOURS))):

@@ -8,7 +8,7 @@ import numpy as np
 from ..trajectories import Floats, Ints
 from .features import Piece
 from .files import Singles, mdtraj
-from .tica import Projection
+from .tica import TicaProjection
 
 _DEFAULT_COUNT = (10, 500)
 _FRAMES_AT_ONCE = 4096
@@ -19,7 +19,7 @@ class Centres:
     """A point among the `projection`'s components or, without one, a structure, a microstate."""
 
     points: Floats | Singles  # [microstates, components] or [microstates, atoms, 3]
-    projection: Projection | None
+    projection: TicaProjection | None
 
     def assign(self, piece: Piece) -> Ints:
         """Return each frame's nearest centre."""

@@ -61,7 +61,7 @@ class LaggedSums:
 
 
 @dataclass(frozen=True)
-class Projection:
+class TicaProjection:
     """The slowest linear combinations of the inputs, each scaled by its autocorrelation."""
 
     inputs: Inputs
@@ -118,7 +118,9 @@ def lagged_sums(inputs: Inputs, runs: Iterable[Singles], lag: int) -> LaggedSums
     return sums
 
 
-def solve(inputs: Inputs, sums: LaggedSums, lag: int, dimensions: int | None = None) -> Projection:
+def solve(
+    inputs: Inputs, sums: LaggedSums, lag: int, dimensions: int | None = None
+) -> TicaProjection:
     """Return `dimensions` components or, by default, those with 95% of the kinetic variance."""
     if sums.pairs < 2:
         raise InputError(f"no run is longer than the lag of {lag:,} frames: use a shorter one")
@@ -137,4 +139,4 @@ def solve(inputs: Inputs, sums: LaggedSums, lag: int, dimensions: int | None = N
         dimensions = int(np.clip(enough, *_DIMENSIONS))
     correlations, vectors = correlations[:dimensions], vectors[:, :dimensions]
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(correlations))])
-    return Projection(inputs, lag, centre, vectors * signs * np.abs(correlations), correlations)
+    return TicaProjection(inputs, lag, centre, vectors * signs * np.abs(correlations), correlations)

@@ -13,7 +13,7 @@ from skerry.common.errors import InputError
 from skerry.common.tables import delimited, source, stream
 from skerry.engine.classifier import CircuitClassifier
 from skerry.engine.table_checks import leaked_rows
-from skerry.jobs.classify.settings import Data
+from skerry.jobs.classify.settings import TableData
 from skerry.jobs.classify.training_table import read_training_table
 
 
@@ -33,7 +33,7 @@ def frame(rng, rows=120):
 def read(tmp_path, content, **keys):
     text = content if isinstance(content, str) else content.to_csv(index=False)
     (tmp_path / "table.csv").write_bytes(text.encode())
-    return read_training_table(Data(train=tmp_path / "table.csv", **keys))
+    return read_training_table(TableData(train=tmp_path / "table.csv", **keys))
 
 
 def written_somehow(table, rng):
@@ -105,7 +105,7 @@ def test_a_pipe_gives_the_files_table(tmp_path, name):
     text = "".join(rows) if name == "table.svm" else frame(np.random.default_rng(0), 9000)
     table = read(tmp_path, text)
     with piped(tmp_path / "table.csv") as pipe:
-        assert same(read_training_table(Data(train=pipe)), table)
+        assert same(read_training_table(TableData(train=pipe)), table)
 
 
 @pytest.mark.parametrize("label", ["y", "ill", "V4"])

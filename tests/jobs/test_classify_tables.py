@@ -11,7 +11,7 @@ from skerry.common.errors import InputError
 from skerry.common.tables import arrays, delimited, source, stream, svmlight
 from skerry.engine.circuits.examples import Schema
 from skerry.jobs.classify.new_rows import read_new_rows
-from skerry.jobs.classify.settings import Data
+from skerry.jobs.classify.settings import TableData
 from skerry.jobs.classify.training_table import Conventions, read_training_table
 
 CLEAN = "size,colour,mass,y\n1.5,red,1200.5,yes\n2.25,blue,3,no\n,red,4,yes\n0.125,blue,5,no\n"
@@ -28,7 +28,7 @@ def saved(tmp_path, content, name="table.csv"):
 
 
 def read(path, **keys):
-    return read_training_table(Data(train=path, **keys))
+    return read_training_table(TableData(train=path, **keys))
 
 
 def new_values(path, schema, conventions=None):

@@ -16,7 +16,7 @@ from ....msm.coordinates.pairing import pair
 from ....msm.coordinates.tica import (
     Inputs,
     LaggedSums,
-    Projection,
+    TicaProjection,
     choose_inputs,
     lagged_sums,
     solve,
@@ -91,7 +91,7 @@ def batches(table: FrameTable) -> list[Sequence[Callable[[], Piece]]]:
 
 def _tica_stages(
     settings: LumpSettings, runner: Runner, measured: Measured, timeline: Stored[Timeline], lag: int
-) -> Stored[Projection]:
+) -> Stored[TicaProjection]:
     table, moments = measured.table, measured.survey.load().moments
     narrow = not settings.md.features
     inputs = choose_inputs(table.features, moments, int(table.offsets[-1]), narrow=narrow)
@@ -124,12 +124,12 @@ def sum_pairs(
 
 def project(
     inputs: Inputs, sums: list[Stored[LaggedSums]], lag: int, dimensions: int | None
-) -> Projection:
+) -> TicaProjection:
     """Find the slow components."""
     return solve(inputs, reduce(add, (one.read() for one in sums)), lag, dimensions)
 
 
-def points_of(table: FrameTable, projection: Projection, rows: Ints) -> Floats:
+def points_of(table: FrameTable, projection: TicaProjection, rows: Ints) -> Floats:
     """Return the slow components of some `rows`, which are in rising order."""
     pieces = 1 + len(rows) * len(table.features) // _VALUES_AT_ONCE
     parts = np.array_split(rows, min(pieces, len(rows)))
@@ -147,7 +147,7 @@ def _sample(timeline: Timeline, size: int, seed: int) -> Ints:
 def cluster(
     table: FrameTable,
     timeline: Stored[Timeline],
-    projection: Stored[Projection] | None,
+    projection: Stored[TicaProjection] | None,
     count: int,
     seed: int,
 ) -> Centres:
@@ -172,7 +172,7 @@ def gather(timeline: Stored[Timeline], labels: list[Stored[Ints]]) -> Trajectori
 
 
 def paired(
-    parts: Parts, table: FrameTable, timeline: Stored[Timeline], projection: Stored[Projection]
+    parts: Parts, table: FrameTable, timeline: Stored[Timeline], projection: Stored[TicaProjection]
 ) -> Timeline:
     """Match the user's trajectories with the files."""
     rows = _sample(timeline.load(), _SAMPLE, 0)

@@ -10,7 +10,7 @@ from ..inputs import Parts, read_stage
 if TYPE_CHECKING:
     from ....engine.runtime import Runner, Stored
     from ....msm.coordinates.clustering import Centres
-    from ....msm.coordinates.tica import Projection
+    from ....msm.coordinates.tica import TicaProjection
     from ....msm.coordinates.timeline import Timeline
     from ..settings import LumpSettings
     from .frames import Measured
@@ -28,7 +28,7 @@ class Source:
     remarks: list[str] = field(default_factory=list)
     measured: Measured | None = None
     timeline: Stored[Timeline] | None = None
-    projection: Stored[Projection] | None = None
+    projection: Stored[TicaProjection] | None = None
     centres: Stored[Centres] | None = None
 
 
