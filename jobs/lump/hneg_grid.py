@@ -14,7 +14,8 @@ from .inputs import Prepared
 
 _STATES_PER_TASK = 10_000
 _LADDERS_PER_TASK = 4
-_ENTRIES_PER_TASK = 4_000_000
+_ENTRIES_PER_TASK = 20_000_000
+_MOST_TASKS = 16
 
 
 def survey_stages(
@@ -31,19 +32,19 @@ def survey_stages(
         "hneg-levels",
         {str(i): partial(cluster, prepared, hneg.clustering, x) for i, x in enumerate(batches)},
     )
-    # Every task takes some sets from all over the grid, so that they are equally long.
-    count = min(
-        len(level_sets), 4 + len(level_sets) * model.chain.flows.nnz // _ENTRIES_PER_TASK, 100
-    )
+    # Sets whose levels are equally far apart share pairs of levels, and so most of their work.
+    spacings = [(max(x) - min(x)) / max(len(x) - 1, 1) for x in level_sets]
+    count = min(4 + len(level_sets) * model.chain.flows.nnz // _ENTRIES_PER_TASK, _MOST_TASKS)
+    parts = np.array_split(np.argsort(spacings, kind="stable"), min(count, len(level_sets)))
     shares = runner.map(
         "hneg-grid",
         {
-            str(i): partial(survey, prepared, levels, hneg, level_sets[i::count])
-            for i in range(count)
+            str(i): partial(survey, prepared, levels, hneg, [level_sets[k] for k in part])
+            for i, part in enumerate(parts)
         },
     )
-    scores = [share.load() for share in shares]
-    return levels, [scores[i % count][i // count] for i in range(len(level_sets))]
+    scores = [candidate for share in shares for candidate in share.load()]
+    return levels, [scores[k] for k in np.argsort(np.concatenate(parts))]
 
 
 def warm_up() -> None:

@@ -14,21 +14,41 @@ from ...common.intrinsics import broadcast, operation, pointer
 from ..trajectories import Floats, Ints
 
 PANEL = 16
+_CACHED_STATES = 12_000
 
 
-def apply_chebyshev(
-    matrix: csr_array, vectors: Floats, degree: int, centre: float = 0.0, radius: float = 1.0
-) -> None:
-    """Multiply `vectors`, a multiple of 16, by ``T_degree((matrix - centre) / radius)``."""
-    current, previous = (aligned_zeros((len(vectors), PANEL), np.float64) for _ in range(2))
-    columns = matrix.indices.astype(np.int32, copy=False)
-    for first in range(0, vectors.shape[1], PANEL):
-        current[:], previous[:] = vectors[:, first : first + PANEL], 0
-        for order in range(degree):
-            scale = (2 if order else 1) / radius
-            _recur(matrix.indptr, columns, matrix.data, current, previous, scale, centre)
-            current, previous = previous, current
-        vectors[:, first : first + PANEL] = current
+class PanelMatrix:
+    """A sparse matrix that multiplies blocks of vectors, a multiple of 16 at a time."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix = matrix
+        self._rows = matrix.indptr, matrix.indices.astype(np.int32, copy=False), matrix.data
+        self._order: Ints | slice = slice(None)
+        self._panels = [aligned_zeros((matrix.shape[0], PANEL), np.float64) for _ in range(2)]
+
+    def localise(self, modes: Floats) -> None:
+        """Store together the states on which rough slow `modes` agree in sign.
+
+        Most links are among those, so a product then reads from the cache. Each row keeps the
+        order of its entries, and so no result changes by a bit.
+        """
+        if len(modes) > _CACHED_STATES and isinstance(self._order, slice):
+            signs = (modes[:, :PANEL] > 0) @ (1 << np.arange(PANEL)[::-1])
+            self._order = np.argsort(signs.astype(np.uint16), kind="stable")
+            rows, places = self.matrix[self._order], np.argsort(self._order).astype(np.int32)
+            self._rows = rows.indptr.astype(self._rows[0].dtype), places[rows.indices], rows.data
+
+    def apply_chebyshev(
+        self, vectors: Floats, out: Floats, degree: int, centre: float = 0.0, radius: float = 1.0
+    ) -> None:
+        """Write ``T_degree((matrix - centre) / radius) @ vectors`` to `out`, which may be them."""
+        current, previous = self._panels
+        for first in range(0, vectors.shape[1], PANEL):
+            current[:], previous[:] = vectors[self._order, first : first + PANEL], 0
+            for order in range(degree):
+                _recur(*self._rows, current, previous, (2 if order else 1) / radius, centre)
+                current, previous = previous, current
+            out[self._order, first : first + PANEL] = current
 
 
 @operation(types.UniTuple(types.float64, PANEL))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -36,6 +37,18 @@ class Counts:
     def effective(self) -> csr_array:
         """The counts that the evidence is computed on."""
         return self.matrix / self.redundancy
+
+    @cached_property
+    def arrivals(self) -> Floats:
+        """The raw counts into each state."""
+        arrivals: Floats = self.matrix.sum(axis=0)
+        return arrivals
+
+    @cached_property
+    def arrival_levels(self) -> tuple[Floats, Ints]:
+        """The distinct values of `arrivals`, and how many states have each."""
+        levels, states = np.unique(self.arrivals, return_counts=True)
+        return levels, states
 
     def select(self, rows: Ints) -> "Counts":
         """Keep these rows and the same columns, in this order."""

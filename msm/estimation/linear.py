@@ -21,7 +21,8 @@ def solve_definite(matrix: csr_array, right: Floats, tolerance: float) -> Floats
 
 def laplacian_of(weights: csr_array) -> csr_array:
     """Return ``diag(row sums) - weights``. Self-loops go first, as they would only cancel."""
-    links = weights - diags_array(weights.diagonal())
+    loops = weights.diagonal()
+    links = weights - diags_array(loops) if loops.any() else weights
     return csr_array(diags_array(links.sum(axis=1)) - links)
 
 

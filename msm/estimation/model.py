@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
@@ -90,9 +90,10 @@ class MarkovModel:
     def chain_spectrum(self, count: int) -> Spectrum:
         """Return `spectrum` in the order of `chain`."""
         shared = count + -count % 12  # Nearby sizes share one solve, whichever asks first.
-        values, vectors = self.once(
-            f"spectrum {shared}", lambda: slowest_modes(self.chain.flows, shared)
-        )
+        solve = partial(slowest_modes, self.chain.flows, shared)
+        values, vectors = self.once(f"spectrum {shared}", partial(solve, least=max(shared - 11, 2)))
+        if len(values) < min(count, len(vectors)):
+            values, vectors = self.once(f"spectrum {shared} past the gap", solve)
         return Spectrum(values[:count], vectors[:, :count])
 
     def once(self, name: str, compute: Callable[[], Sequence[Ints]]) -> list[Ints]:

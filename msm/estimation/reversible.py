@@ -6,12 +6,12 @@ Newton steps replace the thousands of fixed-point sweeps that slow processes oth
 """
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from ..trajectories import Floats
-from .banded import band_solver, is_narrow
 from .counts import row_of_entries, tidy
 from .failures import NumericalError
+from .linear import solve_laplacian
 
 _TOLERANCE = 1e-10
 _MAX_STEPS = 200
@@ -38,7 +38,7 @@ def reversible_flows(counts: csr_array) -> csr_array:
         if np.all(np.abs(outward - inward) <= 1e-14 * outward):
             break
         weights = like_counts(pull.data * (1 - share + 1e-12))
-        step = _solve_laplacian(weights + weights.T, outward - inward)
+        step = solve_laplacian(weights + weights.T, outward - inward, 1e-6)
         length = float(np.abs(step).max())
         scale = min(1.0, _LONGEST_STEP / length) if length else 1.0
         if length > 0.1:  # Shorter steps are inside the region where Newton's method descends.
@@ -58,16 +58,3 @@ def reversible_flows(counts: csr_array) -> csr_array:
 def symmetrised_flows(counts: csr_array) -> csr_array:
     """Return ``C + C^T``, scaled to sum to 1."""
     return tidy((counts + counts.T) / (2 * counts.sum()))
-
-
-def _solve_laplacian(weights: csr_array, right: Floats) -> Floats:
-    """Solve ``(diag(row sums) - weights) x = right``, up to a constant, to five digits."""
-    from scipy.sparse.linalg import cg
-
-    degree = weights.sum(axis=1)
-    degree[degree.argmax()] *= 2  # Ties one state down, which removes the free constant.
-    laplacian = csr_array(diags_array(degree) - weights)
-    if is_narrow(laplacian):
-        return band_solver(laplacian)(right)
-    solution: Floats = cg(laplacian, right, rtol=1e-6, M=diags_array(1 / degree))[0]
-    return solution

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, eye_array
 
 from ..trajectories import Floats
 from .banded import band_solver, is_narrow
-from .chebyshev import PANEL, apply_chebyshev
+from .chebyshev import PANEL, PanelMatrix
 from .counts import row_of_entries
 from .failures import NumericalError
 
@@ -23,7 +23,7 @@ _MAX_PASSES = 100
 _MAX_DEGREE = 400
 _LANCZOS_STEPS = 20
 _MARGIN = 0.03
-_LEAST_GAP = 2e-5
+_LEAST_GAP, _WIDE_GAP = 2e-5, 0.25
 _CLUSTER_TOLERANCE = 1e-5
 _NOISE, _GUESS_GAIN = 1e-2, 1e3
 
@@ -38,18 +38,26 @@ class Spectrum(NamedTuple):
     vectors: Floats
 
 
-def slowest_modes(flows: csr_array, count: int, tolerance: float = 1e-8) -> Spectrum:
+def slowest_modes(
+    flows: csr_array, count: int, tolerance: float = 1e-8, least: int | None = None
+) -> Spectrum:
     """Return the `count` largest eigenpairs of row-normalised `flows`.
 
     `flows` is symmetric and connected. Residuals are under `tolerance`, or 1e-5 within a vast
-    cluster of nearly equal eigenvalues.
+    cluster of nearly equal eigenvalues. If `least` modes or more are followed by a wide gap, only
+    they may be returned: the crowd below such a gap takes most of the time.
     """
-    (values, vectors), wanted = modes_and_spares(flows, count, -math.inf, tolerance)
+    (values, vectors), wanted = modes_and_spares(flows, count, -math.inf, tolerance, least=least)
     return Spectrum(values[:wanted], np.ascontiguousarray(vectors[:, :wanted]))
 
 
 def modes_and_spares(
-    flows: csr_array, count: int, above: float, tolerance: float, guess: Spectrum | None = None
+    flows: csr_array,
+    count: int,
+    above: float,
+    tolerance: float,
+    guess: Spectrum | None = None,
+    least: int | None = None,
 ) -> tuple[Spectrum, int]:
     """Return up to `count` modes `above` an eigenvalue, then rougher ones; and how many are good.
 
@@ -69,7 +77,8 @@ def modes_and_spares(
     if guess is not None:
         columns = slice(1, 1 + (len(guess.values) - 1) // PANEL * PANEL)
         start = guess.values[columns], guess.vectors[:, columns] * stationary[:, None]
-    values, vectors = _iterate(matrix, stationary, count - 1, above, tolerance, *start)
+    enough = max((least or count) - 1, 1)
+    values, vectors = _iterate(matrix, stationary, count - 1, enough, above, tolerance, *start)
     wanted = 1 + _count_above(values, above, count - 1)
     vectors = vectors / stationary[:, None]
     vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
@@ -84,6 +93,7 @@ def _iterate(
     matrix: csr_array,
     stationary: Floats,
     count: int,
+    enough: int,
     above: float,
     tolerance: float,
     values: Floats,
@@ -94,8 +104,10 @@ def _iterate(
     if n <= max(_DENSE_STATES, 3 * width):
         return _solve_densely(matrix, stationary, count, above)
     random = np.random.default_rng(0)
-    sharpen = _InverseFilter(matrix, stationary) if is_narrow(matrix) else _ChebyshevFilter(matrix)
+    panels = PanelMatrix(matrix)
+    sharpen = _InverseFilter(matrix, stationary) if is_narrow(matrix) else _ChebyshevFilter(panels)
     if len(values):
+        panels.localise(vectors)
         # The noise holds whatever mode the guess lacks.
         vectors += (random.random(vectors.shape) - 0.5) * (_NOISE / math.sqrt(n))
         sharpen.aim(values[max(_count_above(values, above, count) - 1, 0)], values[-1], _GUESS_GAIN)
@@ -106,13 +118,16 @@ def _iterate(
         if grown := width - vectors.shape[1]:
             vectors = np.hstack([vectors, random.random((n, grown)) - 0.5])
         sharpen.apply(vectors, done - done % PANEL, fresh=grown > 0)
-        values, vectors, residuals = _ritz_pairs(matrix, vectors, stationary)
+        values, vectors, residuals = _ritz_pairs(panels, vectors, stationary)
+        panels.localise(vectors)
 
         wanted = _count_above(values, above, count)
         # The first estimate below the threshold may still rise by about its residual.
         unsure = wanted < min(count, width) and values[wanted] + 3 * residuals[wanted] > above
         needed = wanted + int(unsure)
         done = int(np.argmax(np.r_[residuals > tolerance, True]))
+        if enough <= done < count and values[done - 1] - values[done] > _WIDE_GAP:
+            return values[:done], vectors[:, :done]
         before, error = error, float(residuals[:needed].max(initial=0))
         # A cluster of nearly equal eigenvalues that is wider than the block stalls the filter.
         stalled = sharpen.strained and not grown and error > before / 3
@@ -130,8 +145,9 @@ def _iterate(
 class _ChebyshevFilter:
     """Damps the eigenvalues from `floor` to `cut`, just hard enough for the accuracy wanted."""
 
-    def __init__(self, matrix: csr_array) -> None:
-        self.matrix, self.floor = matrix, _spectrum_floor(matrix)
+    def __init__(self, panels: PanelMatrix) -> None:
+        matrix = panels.matrix
+        self.panels, self.floor = panels, _spectrum_floor(matrix)
         self.cut = max(matrix.trace() / matrix.shape[0], self.floor + _MARGIN)
         self.degree, self.decades, self.strained = _MAX_DEGREE, 6, False
 
@@ -150,7 +166,7 @@ class _ChebyshevFilter:
         safe = min(_MAX_DEGREE, int(self.decades * math.log(10) / (self._growth(1) + 1e-9)))
         degree = max(2, safe if fresh else min(safe, self.degree))
         centre, radius = (self.cut + self.floor) / 2, (self.cut - self.floor) / 2
-        apply_chebyshev(self.matrix, vectors[:, first:], degree, centre, radius)
+        self.panels.apply_chebyshev(vectors[:, first:], vectors[:, first:], degree, centre, radius)
 
     def _growth(self, value: float) -> float:
         """Return an eigenvalue's logarithmic gain per degree."""
@@ -181,7 +197,7 @@ def _width_for(count: int) -> int:
 
 
 def _ritz_pairs(
-    matrix: csr_array, vectors: Floats, stationary: Floats
+    panels: PanelMatrix, vectors: Floats, stationary: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Return the best eigenvalues, eigenvectors and residual norms in the span of `vectors`."""
     for _ in range(_MAX_PASSES):  # Nearly dependent vectors take a second or third round.
@@ -195,8 +211,8 @@ def _ritz_pairs(
         vectors = vectors @ whiten
     else:
         raise NumericalError("the eigenvectors are not independent")
-    images = vectors.copy()
-    apply_chebyshev(matrix, images, 1)
+    images = np.empty_like(vectors)
+    panels.apply_chebyshev(vectors, images, 1)
     values, rotation = np.linalg.eigh(whiten.T @ (vectors.T @ images) @ whiten)
     values, rotation = values[::-1], whiten @ rotation[:, ::-1].copy()
     rotated = vectors @ rotation

@@ -98,10 +98,12 @@ def _resample_counts(counts: Counts, random: np.random.Generator) -> tuple[Float
     omitted = random.binomial(parts, math.exp(-1))
     # Of the parts drawn at least `times` times, a known share is drawn no more.
     drawn: Ints = np.zeros_like(parts)
-    left, tail = parts - omitted, 1 - math.exp(-1)
+    cells, left, tail = np.arange(len(parts)), parts - omitted, 1 - math.exp(-1)
     for times in range(1, 13):
         chance = math.exp(-1) / math.factorial(times)
-        drawn += left
+        some = np.flatnonzero(left)
+        cells, left = cells[some], left[some]
+        drawn[cells] += left
         left = left - random.binomial(left, min(1, chance / tail))
         tail -= chance
     size = counts.matrix.data / parts

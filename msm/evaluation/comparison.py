@@ -13,7 +13,7 @@ from ..estimation.model import MarkovModel
 from ..kinetics.macro_model import PROCESSES, MacroModel
 from ..lumping import Lumping
 from ..trajectories import Floats, Ints
-from .evidence import DEFAULT_PRIORS, Priors, evidence_of, lumped, omitted_score
+from .evidence import DEFAULT_PRIORS, Priors, evidence_of_sums, lumped, omitted_score
 
 Matching = Literal["optimal", "stable_marriage"]
 
@@ -61,7 +61,8 @@ def compare(
     }
     for i, own in labels.items():
         macro = MacroModel(lumped(model.chain.flows, own), model.lag)
-        evidences = {variant: evidence_of(counts, own, variant) for variant in variants.values()}
+        sums = lumped(counts.matrix, own)
+        evidences = {x: evidence_of_sums(counts, own, sums, x) for x in variants.values()}
         for name, variant in (variants | {"log_evidence": priors}).items():
             measures[name][i] = evidences[variant]
         if omitted is not None and omitted.matrix.nnz:

@@ -38,10 +38,15 @@ def log_evidence(model: MarkovModel, lumping: Lumping, priors: Priors = DEFAULT_
 
 def evidence_of(counts: Counts, labels: Ints, priors: Priors = DEFAULT_PRIORS) -> float:
     """Return `log_evidence` for `labels`, 0 to M - 1, in the order of `counts`."""
-    macro = lumped(counts.matrix, labels) / counts.redundancy
+    return evidence_of_sums(counts, labels, lumped(counts.matrix, labels), priors)
+
+
+def evidence_of_sums(counts: Counts, labels: Ints, sums: Floats, priors: Priors) -> float:
+    """Return `evidence_of` from `sums`, the raw counts that `lumped` gives for these labels."""
+    macro = sums / counts.redundancy
     size, a, b = len(macro), priors.transitions, priors.emissions
-    arrivals = counts.matrix.sum(axis=0) / counts.redundancy
-    total = log_rising(b, arrivals).sum()
+    levels, microstates = counts.arrival_levels
+    total = microstates @ log_rising(b, levels / counts.redundancy)
     total -= log_rising(b * np.bincount(labels), macro.sum(axis=0)).sum()
     if not priors.reversible:
         total += log_rising(a, macro[macro > 0]).sum()
@@ -64,7 +69,7 @@ def omitted_score(counts: Counts, omitted: Counts, labels: Ints, prior: float = 
     """
     seen = lumped(counts.matrix, labels) / counts.redundancy
     # The same transitions count for every lumping: those into microstates that were arrived at.
-    reached = counts.matrix.sum(axis=0) > 0
+    reached = counts.arrivals > 0
     unseen = lumped(omitted.matrix if reached.all() else tidy(omitted.matrix * reached), labels)
     source, target = np.nonzero(unseen)
     forecast = (seen[source, target] + prior) / (seen.sum(axis=1)[source] + prior * len(seen))
@@ -81,14 +86,17 @@ def log_rising(start: ArrayLike, steps: ArrayLike) -> Floats:
 def lumped(matrix: csr_array, labels: Ints, size: int | None = None) -> Floats:
     """Sum the rows and columns of a sparse matrix by macrostate, into a dense one."""
     size = size or int(labels.max()) + 1
-    result = np.zeros((size, size))
-    _add_lumped(matrix.indptr, matrix.indices, matrix.data, labels.astype(np.int32), result)
+    # Successive entries mostly fall in one cell. With a sum each, they need not wait in turn.
+    lanes = np.zeros((size, 4 if 16 * size * size < len(matrix.data) else 1, size))
+    _add_lumped(matrix.indptr, matrix.indices, matrix.data, labels.astype(np.int32), lanes)
+    result: Floats = lanes.sum(axis=1)
     return result
 
 
 @kernel
 def _add_lumped(pointers: Ints, columns: Ints, values: Floats, labels: Ints, out: Floats) -> None:
+    mask = np.uint64(out.shape[1] - 1)
     for i in range(len(labels)):
-        row = out[labels[i]]
-        for k in range(pointers[i], pointers[i + 1]):
-            row[labels[columns[k]]] += values[k]
+        row = np.uint32(labels[i])
+        for k in range(np.uint64(pointers[i]), np.uint64(pointers[i + 1])):
+            out[row, np.uint64(k) & mask, np.uint32(labels[np.uint32(columns[k])])] += values[k]

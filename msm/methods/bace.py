@@ -14,12 +14,13 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from ...common.compiled import kernel
+from ...common.intrinsics import prefetch
 from ..estimation.model import MarkovModel
 from ..lumping import Lumping, MergeTree
 from ..trajectories import Floats, Ints
 
 _TABLE_SIZE = 1 << 16
-_ENTRIES_PER_SLICE = 30_000_000
+_ENTRIES_PER_SLICE = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,15 @@ class _Rows(NamedTuple):
     cursor: Ints  # rows scored, merges done, and the end of the pool
 
 
+class _Scratch(NamedTuple):
+    """Arrays by state, for the row in hand."""
+
+    dense: Floats  # its counts
+    wanted: Ints  # whether it has any
+    hits: Ints  # the entries of a neighbour's row that are in those columns
+    slot: Ints  # where a column is in a row that is being merged, or -1
+
+
 def _grow_tree(model: MarkovModel) -> MergeTree:
     matrix = model.chain.counts.matrix
     n = matrix.shape[0]
@@ -59,11 +69,13 @@ def _grow_tree(model: MarkovModel) -> MergeTree:
     arrays = model.memo.arrays[name] = [np.require(a, None, "W") for a in model.memo.arrays[name]]
     merges, rows = MergeTree(*arrays[:3]), _Rows(*arrays[3:])
     table = xlogy(whole := np.arange(_TABLE_SIZE, dtype=float), whole)
-    dense, slot = np.zeros(n), np.full(n, -1, np.int32)
+    scratch = _Scratch(
+        np.zeros(n), np.zeros(n, np.uint8), np.empty(n + 1, np.uint64), np.full(n, -1, np.int32)
+    )
     while rows.cursor[1] < n - 1:
         if rows.cursor[2] + n > len(rows.other):
             _compact_pool(rows)
-        _advance(rows, merges, table, dense, slot)
+        _advance(rows, merges, table, scratch)
         model.on_progress()
     del model.memo.arrays[name]
     return merges
@@ -97,10 +109,10 @@ def _compact_pool(rows: _Rows) -> None:
     rows.start[:], rows.stop[:], rows.cursor[2] = stops - lengths, stops, len(live)
 
 
-@kernel
-def _advance(rows: _Rows, merges: MergeTree, table: Floats, dense: Floats, slot: Ints) -> None:
+@kernel(_nrt=False)
+def _advance(rows: _Rows, merges: MergeTree, table: Floats, scratch: _Scratch) -> None:
     """Score the first rows, then merge, until done, tired or short of room in the pool."""
-    n, cursor, work = len(dense), rows.cursor, 0
+    n, cursor, work = len(rows.total), rows.cursor, 0
     while cursor[1] < n - 1 and cursor[2] + n <= len(rows.other) and work < _ENTRIES_PER_SLICE:
         if cursor[0] < n:
             kept = absorbed = int(cursor[0])
@@ -111,11 +123,11 @@ def _advance(rows: _Rows, merges: MergeTree, table: Floats, dense: Floats, slot:
             merges.kept[cursor[1]], merges.absorbed[cursor[1]] = kept, absorbed
             merges.heights[cursor[1]] = rows.smallest[kept]
             cursor[1] += 1
-            _merge_rows(rows, kept, absorbed, slot)
-        work += _score_row(rows, kept, absorbed, table, dense)
+            _merge_rows(rows, kept, absorbed, scratch.slot)
+        work += _score_row(rows, kept, absorbed, table, scratch)
 
 
-@kernel
+@kernel(_nrt=False)
 def _merge_rows(rows: _Rows, kept: int, absorbed: int, slot: Ints) -> None:
     start = stop = rows.cursor[2]
     for state in (kept, absorbed):
@@ -133,23 +145,38 @@ def _merge_rows(rows: _Rows, kept: int, absorbed: int, slot: Ints) -> None:
     _elect(rows, absorbed)
 
 
-@kernel
-def _score_row(rows: _Rows, kept: int, absorbed: int, table: Floats, dense: Floats) -> int:
+@kernel(_nrt=False)
+def _score_row(rows: _Rows, kept: int, absorbed: int, table: Floats, scratch: _Scratch) -> int:
     """Score `kept` against its neighbours, merging their two columns too. Return entries read."""
     others, counts, factors, total = rows.other, rows.counts, rows.factor, rows.total
-    for k in range(rows.start[kept], rows.stop[kept]):
-        dense[others[k]] = counts[k]
-    staying, dense[kept], work = dense[kept], 0.0, 0
-    for k in range(rows.start[kept], rows.stop[kept]):
+    dense, wanted, hits, _ = scratch
+    first, end = rows.start[kept], rows.stop[kept]
+    for k in range(first, end):
+        dense[others[k]], wanted[others[k]] = counts[k], counts[k] > 0
+    staying, work = dense[kept], 0
+    wanted[kept] = wanted[absorbed] = 1
+    for k in range(first, end):
+        if k + 2 < end:  # The neighbours' rows lie all over the pool.
+            ahead = rows.start[others[k + 2]]
+            for line in range(3):
+                prefetch(others, 4 * ahead + 64 * line)
+                prefetch(counts, 8 * ahead + 64 * line)
         j = int(others[k])
         if j == kept or (kept == absorbed and j > kept):
             continue
+        # Most columns are in one of the rows only, and add nothing. Sift them out with no branch.
+        found = np.uint64(0)
+        for place in range(np.uint64(rows.start[j]), np.uint64(rows.stop[j])):
+            hits[found] = place
+            found += np.uint64(wanted[np.uint32(others[place])])
         shared, here, twin = 0.0, -1, -1
-        for entry in range(rows.start[j], rows.stop[j]):
+        for hit in range(found):
+            entry = hits[hit]
             other = others[entry]
             if other == kept or other == absorbed:  # noqa: SIM109
-                here, twin = entry, here
-            shared += _pooled(counts[entry], dense[np.uint32(other)], table)
+                here, twin = np.int64(entry), here  # type: ignore[assignment]
+            else:
+                shared += _pooled(counts[entry], dense[np.uint32(other)], table)
         work += rows.stop[j] - rows.start[j]
         others[here] = kept
         if twin >= 0:
@@ -159,30 +186,44 @@ def _score_row(rows: _Rows, kept: int, absorbed: int, table: Floats, dense: Floa
         if twin >= 0:
             last = rows.stop[j] = rows.stop[j] - 1
             others[twin], counts[twin], factors[twin] = others[last], counts[last], factors[last]
-        if factor < rows.smallest[j] or rows.partner[j] == kept or rows.partner[j] == absorbed:
+        if factor < rows.smallest[j]:
+            rows.smallest[j], rows.partner[j] = factor, kept
+            _replay(rows, j)
+        elif rows.partner[j] == kept or rows.partner[j] == absorbed:
             _elect(rows, j)
-    for k in range(rows.start[kept], rows.stop[kept]):
-        dense[others[k]] = 0
+    for k in range(first, end):
+        dense[others[k]] = wanted[others[k]] = 0
+    wanted[kept] = wanted[absorbed] = 0
     _elect(rows, kept)
     return work
 
 
-@kernel
+@kernel(_nrt=False)
 def _elect(rows: _Rows, state: int) -> None:
-    """Find the state's closest partner, and replay its matches in the tournament."""
+    """Find the state's closest partner."""
+    least, partner = np.inf, rows.partner[state]
+    for k in range(np.uint64(rows.start[state]), np.uint64(rows.stop[state])):
+        if rows.factor[k] < least:
+            least, partner = rows.factor[k], rows.other[k]
+    rows.smallest[state], rows.partner[state] = least, partner
+    _replay(rows, state)
+
+
+@kernel(_nrt=False)
+def _replay(rows: _Rows, state: int) -> None:
+    """Replay the state's matches in the tournament, as far as they can turn out differently."""
     smallest, winners = rows.smallest, rows.winners
-    smallest[state] = np.inf
-    for k in range(rows.start[state], rows.stop[state]):
-        if rows.factor[k] < smallest[state]:
-            smallest[state], rows.partner[state] = rows.factor[k], rows.other[k]
-    node = (len(smallest) + state) // 2
+    node, scoring = (len(smallest) + state) // 2, rows.cursor[1] == 0
     while node:
         left, right = winners[2 * node], winners[2 * node + 1]
-        winners[node] = left if smallest[left] <= smallest[right] else right
+        winner = left if smallest[left] <= smallest[right] else right
+        if winner == winners[node] and winner != state and not scoring:
+            break
+        winners[node] = winner
         node //= 2
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _pooled(a: float, b: float, table: Floats) -> float:
     """Return ``g(a, b)``; raw counts are mostly small and whole, and so in the table."""
     i, j = int(a), int(b)

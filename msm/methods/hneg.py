@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -104,11 +105,15 @@ class Hneg:
         """Return each state's basin, in the order of the model's chain."""
         flows, (by_rank, rank, _) = model.chain.flows, ranking(model)
         graph = flows.indptr, flows.indices, flows.data
+        ranked = flows.indptr, model.derived("ranked", lambda: rank[flows.indices]), flows.data
         labels = np.full(len(rank), -1, np.int32)
         inner, inner_basins, founded = np.zeros(0, np.int32), np.zeros(0, np.int32), 0
         for nodes in self.clustering.nodes(model, level_sizes(model, levels)):
             basins = np.empty(nodes.max() + 1, np.int32)
-            _inherit(*graph, by_rank, rank, nodes, inner, inner_basins, basins)
+            # Many sets of levels have the same two in a row, and so the same parents.
+            name = f"parents {len(inner)} {len(nodes)} {self.clustering}"
+            parents = model.derived(name, partial(np.full, len(basins), -1, np.int32))
+            _inherit(*ranked, by_rank, nodes, inner, inner_basins, parents, basins)
             founded = _found_and_label(by_rank, nodes, len(inner), basins, founded, labels)
             inner, inner_basins = nodes, basins
         if founded > MAX_MACROSTATES:  # The smallest basins join the leftovers.
@@ -130,41 +135,49 @@ def best_candidate(candidates: Sequence[Candidate], macrostates: int | None = No
 @kernel
 def _inherit(
     pointers: Ints,
-    columns: Ints,
+    ranks: Ints,
     flows: Floats,
     by_rank: Ints,
-    rank: Ints,
     nodes: Ints,
     inner: Ints,
     inner_basins: Ints,
+    parents: Ints,
     basins: Ints,
 ) -> None:
-    """Give each node the basin of the overlapping `inner` node to which it has most flow."""
-    first, following = np.empty(len(basins), np.int32), np.empty(len(nodes), np.int32)
-    flow = np.empty(len(inner_basins))
+    """Give each node the basin of its parent: the overlapping `inner` node that gets most flow.
+
+    A parent is looked for only where the basins differ, and is then noted in `parents`.
+    """
+    first, contested = np.empty(len(basins), np.int32), np.zeros(len(basins), np.int32)
     for node in range(len(basins)):
         first[node] = basins[node] = -1
-    for r in range(len(nodes) - 1, -1, -1):  # Each node's states, as a list by rising rank.
-        following[r], first[nodes[r]] = first[nodes[r]], r
+    for r in range(len(inner)):
+        own, basin = np.uint32(nodes[r]), inner_basins[np.uint32(inner[r])]
+        contested[own] |= (basins[own] >= 0) & (basins[own] != basin)
+        basins[own] = basin
+    following, flow = np.empty(len(nodes), np.int32), np.empty(len(inner_basins))
+    listed = False
     for node in range(len(basins)):
-        r, contested = first[node], False
-        while 0 <= r < len(inner):
-            contested |= 0 <= basins[node] != inner_basins[inner[r]]
-            basins[node], flow[inner[r]] = inner_basins[inner[r]], 0
-            r = following[r]
-        if not contested:
-            continue
-        r = first[node]
-        while r >= 0:
-            for k in range(pointers[by_rank[r]], pointers[by_rank[r] + 1]):
-                if rank[columns[k]] < len(inner):
-                    flow[inner[rank[columns[k]]]] += flows[k]
-            r = following[r]
-        r, most = first[node], -1.0
-        while 0 <= r < len(inner):
-            if flow[inner[r]] > most:
-                most, basins[node] = flow[inner[r]], inner_basins[inner[r]]
-            r = following[r]
+        if contested[node] and parents[node] < 0:
+            for r in range(-1 if listed else len(nodes) - 1, -1, -1):
+                following[r], first[nodes[r]] = first[nodes[r]], r  # Lists by rising rank.
+            listed, r = True, first[node]
+            for other in range(len(flow)):
+                flow[other] = 0
+            while r >= 0:
+                for k in range(
+                    np.uint64(pointers[by_rank[r]]), np.uint64(pointers[by_rank[r] + 1])
+                ):
+                    there = np.uint32(min(ranks[k], len(inner) - 1))  # This spares a branch.
+                    flow[np.uint32(inner[there])] += flows[k] * (ranks[k] < len(inner))
+                r = following[r]
+            r, most = first[node], -1.0
+            while 0 <= r < len(inner):
+                if flow[inner[r]] > most:
+                    most, parents[node] = flow[inner[r]], inner[r]
+                r = following[r]
+        if contested[node]:
+            basins[node] = inner_basins[parents[node]]
 
 
 @kernel

@@ -17,7 +17,20 @@ from ..estimation.counts import Counts, row_of_entries, tidy
 from ..estimation.model import MarkovModel
 from ..evaluation.evidence import log_rising, lumped
 from ..trajectories import Floats, Ints
-from .sweep import MEMBERS, OUT, TABLE_SIZE, Graph, Limits, Scoring, Scratch, Sums, sweep
+from .sweep import (
+    FLOW,
+    MEMBERS,
+    OUT,
+    OWN_COUNT,
+    OWN_FLOW,
+    TABLE_SIZE,
+    Graph,
+    Limits,
+    Scoring,
+    Scratch,
+    Sums,
+    sweep,
+)
 
 _MAX_SWEEPS = 200
 _RARE_BELOW = 5
@@ -150,16 +163,15 @@ def noise_scale(counts: Counts) -> float:
 
 
 def _graph(counts: csr_array, flows: csr_array, members: Floats) -> Graph:
-    both = csr_array(counts + 1j * counts.T)
-    rows = row_of_entries(both)
+    order = np.random.default_rng(0).permutation(len(members))
+    both, between = csr_array(counts + 1j * counts.T)[order], flows[order]
+    rows = order.astype(np.int32)[row_of_entries(both)]
     # The flows have the pattern of C + C^T, unless one is too small for a float.
-    between = flows.data if flows.nnz == both.nnz else flows[rows, both.indices]
-    others = rows != both.indices
+    flowing = between.data if between.nnz == both.nnz else flows[rows, both.indices]
+    own = np.flatnonzero(rows == both.indices)
+    links = np.column_stack([both.data.real, both.data.imag, flowing])
     totals = counts.sum(axis=1), counts.sum(axis=0), flows.sum(axis=1)
-    return Graph(
-        np.r_[0, others.cumsum()][both.indptr].astype(np.int32),
-        both.indices[others].astype(np.int32),
-        np.column_stack([x[others] for x in (both.data.real, both.data.imag, between)]),
-        np.column_stack([*totals, members, counts.diagonal(), flows.diagonal()]),
-        np.random.default_rng(0).permutation(len(members)),
-    )
+    sizes = np.column_stack([*totals, members, np.zeros((len(members), 2))])
+    sizes[rows[own], OWN_COUNT], sizes[rows[own], OWN_FLOW] = links[own, OUT], links[own, FLOW]
+    links[own] = 0
+    return Graph(both.indptr.astype(np.int32), both.indices.astype(np.int32), links, sizes, order)

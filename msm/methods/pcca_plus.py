@@ -16,6 +16,7 @@ from ..trajectories import Floats, Ints
 
 _SOFTNESSES = (1e-2, 1e-3, 1e-4)
 _ITERATIONS = 100
+_CHUNK = 256
 
 
 @dataclass(frozen=True)
@@ -138,18 +139,41 @@ def _soften(
     products: Floats, modes: Floats, temperatures: Floats, lifts: Floats, pulls: Floats
 ) -> None:
     """Turn the hard maxima `lifts` into log-sum-exps, and put the soft-max rows in `pulls`."""
+    totals, near, weights = np.zeros(len(lifts)), np.empty(_CHUNK, np.uint32), np.zeros(_CHUNK + 3)
+    for first in range(0, len(modes), _CHUNK):  # A chunk of the modes stays in the cache.
+        chunk = modes[first : first + _CHUNK]
+        for j in range(len(products)):
+            row, pull = products[j, first : first + _CHUNK], pulls[j]
+            temperature, lift, total, found = temperatures[j], lifts[j], totals[j], 0
+            for i in range(len(chunk)):
+                near[np.uint32(found)] = i
+                found += row[i] < 20 * temperature - lift
+            for place in range(found):
+                weights[place] = math.exp((-row[near[place]] - lift) / temperature)
+                total += weights[place]
+            totals[j] = total
+            weights[found] = weights[found + 1] = weights[found + 2] = 0
+            for place in range(0, found, 4):  # Four states at a time save three loads and stores.
+                a, b = near[place], near[min(place + 1, found - 1)]
+                c, d = near[min(place + 2, found - 1)], near[min(place + 3, found - 1)]
+                w, x, y, z = (
+                    weights[place],
+                    weights[place + 1],
+                    weights[place + 2],
+                    weights[place + 3],
+                )
+                for k in range(len(pull)):
+                    pull[k] = (
+                        pull[k]
+                        + w * chunk[a, k]
+                        + x * chunk[b, k]
+                        + y * chunk[c, k]
+                        + z * chunk[d, k]
+                    )
     for j in range(len(products)):
-        temperature = temperatures[j]
-        total, reach = 0.0, 20 * temperature - lifts[j]
-        for i in range(len(modes)):
-            if products[j, i] < reach:
-                weight = math.exp((-products[j, i] - lifts[j]) / temperature)
-                total += weight
-                for k in range(modes.shape[1]):
-                    pulls[j, k] += weight * modes[i, k]
         for k in range(modes.shape[1]):
-            pulls[j, k] /= total
-        lifts[j] += temperature * math.log(total)
+            pulls[j, k] /= totals[j]
+        lifts[j] += temperatures[j] * math.log(totals[j])
 
 
 def _metastability(model: MarkovModel, labels: Ints) -> float:

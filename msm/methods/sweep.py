@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.compiled import kernel
+from ...common.intrinsics import prefetch
 from ..trajectories import Floats, Ints
 
 TABLE_SIZE = 1 << 14
@@ -13,7 +14,7 @@ OUT, IN, FLOW, MEMBERS, OWN_COUNT, OWN_FLOW = range(6)
 
 
 class Graph(NamedTuple):
-    """Each node's links with the other nodes, in CSR form."""
+    """Each node's links in CSR form, with the rows in `order`. A link with itself holds zeros."""
 
     pointers: Ints
     columns: Ints
@@ -73,7 +74,7 @@ class Scratch(NamedTuple):
         return cls(np.zeros((size, 3)), near, seen, *map(np.zeros, shapes))
 
 
-@kernel
+@kernel(_nrt=False)
 def sweep(
     graph: Graph,
     scoring: Scoring,
@@ -100,12 +101,16 @@ def sweep(
     for process in range(len(modes)):
         moments[process, 0], moments[process, 1], moments[process, 2] = decays[process], 0, 1
 
-    for i in order:
+    for turn in range(len(order)):
+        i = order[turn]
+        if not stale[i]:
+            continue
+        prefetch(sizes, 48 * order[min(turn + 2, len(order) - 1)])
         home, size = labels[i], sizes[i, MEMBERS]
-        if not stale[i] or members[home] == size:
+        if members[home] == size:
             continue
         stale[i], near[0], seen[home], touched = False, home, 1, np.uint64(1)
-        for k in range(np.uint64(pointers[i]), np.uint64(pointers[i + 1])):
+        for k in range(np.uint64(pointers[turn]), np.uint64(pointers[turn + 1])):
             there = np.uint32(labels[np.uint32(columns[k])])
             near[touched] = there
             touched += np.uint64(1 - seen[there])
@@ -183,15 +188,14 @@ def sweep(
                 _note_cell(logs, counts, to, to, prior, weight)
             labels[i] = best
             moves += 1
-            for k in range(pointers[i], pointers[i + 1]):
+            for k in range(pointers[turn], pointers[turn + 1]):
                 stale[np.uint32(columns[k])] = True
-            stale[i] = sizes[i, OWN_COUNT] > 0
         for k in range(reach):
             seen[near[k]] = links[near[k], OUT] = links[near[k], IN] = links[near[k], FLOW] = 0
     return moves
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _note_cell(
     logs: Floats, counts: Floats, row: int, to: int, prior: float, weight: float
 ) -> None:
@@ -199,7 +203,7 @@ def _note_cell(
     logs[row, to, 0], logs[row, to, 1] = math.log(cell), 0.5 / cell
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _note_totals(totals: Floats, members: Floats, to: int, row_prior: float, weight: float) -> None:
     leaving = row_prior + weight * max(totals[to, OUT], 0.0)
     totals[to, 2] = math.log(leaving) - 1 / leaving
@@ -207,7 +211,7 @@ def _note_totals(totals: Floats, members: Floats, to: int, row_prior: float, wei
     totals[to, 4] = math.log(members[to])
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _moved(
     modes: Floats, process: int, scratch: Scratch, reach: int, to: int, population: float
 ) -> tuple[float, float, float]:
@@ -223,7 +227,7 @@ def _moved(
     )
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, _nrt=False)
 def _rise(count: float, extra: float, table: Floats, prior: float, weight: float) -> float:
     """Return the growth of ``lgamma(prior + weight * count)`` when `extra` is added to `count`."""
     if extra == 0:
@@ -234,7 +238,7 @@ def _rise(count: float, extra: float, table: Floats, prior: float, weight: float
     return _log_gamma(prior + weight * (count + extra)) - _log_gamma(prior + weight * count)
 
 
-@kernel
+@kernel(_nrt=False)
 def _log_gamma(x: float) -> float:
     """Stirling's series is exact to 1e-10 from 30 up, and several times quicker than `lgamma`."""
     if x < 30:
