@@ -1,4 +1,4 @@
-"""Skerry's eigensolver beside scipy's eigsh and lobpcg, on one thread.
+"""Skerry's block eigensolver beside scipy's eigsh and lobpcg, on one thread.
 
     python benchmarks/eigensolvers.py DATA
 
@@ -20,6 +20,7 @@ from timing import print_header, print_row
 from skerry import msm
 from skerry.msm.estimation.banded import is_narrow
 from skerry.msm.estimation.counts import components, submatrix
+from skerry.msm.estimation.lanczos import leading_modes
 from skerry.msm.estimation.spectrum import slowest_modes
 from skerry.msm.methods.levels import level_sizes, ranking
 
@@ -67,12 +68,12 @@ def cases(data):
 
 
 def modes(data):
-    print_header("Chain", "States", "Modes", "Skerry", "eigsh", "lobpcg")
+    print_header("Chain", "States", "Modes", "Block solver", "eigsh", "lobpcg", "Skerry's choice")
     for name, flows, counts in cases(data):
         for count in counts:
             ours, (values, _) = best_time(lambda: slowest_modes(flows, count))  # noqa: B023
             cells = []
-            for solver in (by_eigsh, by_lobpcg):
+            for solver in (by_eigsh, by_lobpcg, lambda *x: leading_modes(*x).values):
                 seconds, found = best_time(lambda: solver(flows, count))  # noqa: B023
                 wrong = np.abs(found - values).max() > 1e-6
                 cells.append(f"{seconds / ours:.1f}x" + ", wrong" * bool(wrong))
@@ -81,7 +82,7 @@ def modes(data):
 
 def hneg_levels(data):
     """eigsh is told how many eigenvalues are above the cut, and is spared the small parts."""
-    print_header("HNEG's ten largest levels", "Skerry", "eigsh")
+    print_header("HNEG's ten largest levels", "Block solver", "eigsh")
     models = {name: msm.estimate(*load(data, name)) for name in ("ala-5000", "hp35_joint")}
     models["21 blocks"] = msm.estimate(block_chain(20_000), 1, counting="effective")
     for name, model in models.items():

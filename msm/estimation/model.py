@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..lumping import Lumping, compact
 from ..methods import check_macrostates
 from ..trajectories import GAP, Floats, Ints, translate
 from .counts import Counting, Counts, as_counts, count_transitions, submatrix, trim
+from .lanczos import leading_modes
 from .ordering import canonical_order
 from .reversible import reversible_flows, symmetrised_flows
 from .spectrum import Spectrum, slowest_modes
@@ -83,17 +84,38 @@ class MarkovModel:
         return diags_array(1 / self.populations) @ submatrix(self.chain.flows, self.order)
 
     def spectrum(self, count: int) -> Spectrum:
-        """Return the `count` largest eigenvalues and their right eigenvectors."""
+        """Return the largest eigenvalues of the transition matrix, and their right eigenvectors.
+
+        Parameters
+        ----------
+        count : int
+            How many, the stationary one included.
+
+        Returns
+        -------
+        Spectrum
+            `values`, of shape (count,), fall from 1. `vectors` has the shape (states, count).
+        """
         values, vectors = self.chain_spectrum(count)
         return Spectrum(values, vectors[self.order])
 
     def chain_spectrum(self, count: int) -> Spectrum:
         """Return `spectrum` in the order of `chain`."""
+        return self._modes("modes", leading_modes, count)
+
+    def lumping_spectrum(self, count: int) -> Spectrum:
+        """Return `chain_spectrum`, always from the block solver.
+
+        The refinement of PCCA+ magnifies the last bits of its eigenvectors, so that another solver
+        would change the lumpings, and with them the tables of a stored run that is resumed.
+        """
+        return self._modes("spectrum", slowest_modes, count)
+
+    def _modes(
+        self, name: str, solve: Callable[[csr_array, int], Spectrum], count: int
+    ) -> Spectrum:
         shared = count + -count % 12  # Nearby sizes share one solve, whichever asks first.
-        solve = partial(slowest_modes, self.chain.flows, shared)
-        values, vectors = self.once(f"spectrum {shared}", partial(solve, least=max(shared - 11, 2)))
-        if len(values) < min(count, len(vectors)):
-            values, vectors = self.once(f"spectrum {shared} past the gap", solve)
+        values, vectors = self.once(f"{name} {shared}", lambda: solve(self.chain.flows, shared))
         return Spectrum(values[:count], vectors[:, :count])
 
     def once(self, name: str, compute: Callable[[], Sequence[Ints]]) -> list[Ints]:
@@ -153,14 +175,21 @@ def estimate(
 
     Parameters
     ----------
-    data
+    data : array_like, Counts or TransitionCountModel
         Trajectories (one integer array or a list of them), `Counts`, a deeptime count model or,
         with `counting`, a dense or sparse count matrix.
-    lag
+    lag : int, optional
         The lag in frames. `Counts` and deeptime models bring their own.
-    estimator
+    counting : {"sliding", "effective"}, optional
+        How a bare count matrix was counted: from every frame, or once for each lag.
+    estimator : {"reversible", "symmetrised"}
         ``"reversible"`` is the maximum-likelihood estimate on the strongly connected set.
         ``"symmetrised"`` is ``C + C^T``, which drops only states with no link to the rest.
+
+    Returns
+    -------
+    MarkovModel
+        The model on the connected microstates.
     """
     if estimator not in ("reversible", "symmetrised"):
         raise InputError(f"estimator is reversible or symmetrised, not {estimator!r}")

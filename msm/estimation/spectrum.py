@@ -5,6 +5,7 @@ solvers, and its products with the matrix run at the full width of the processor
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,12 @@ from .chebyshev import PANEL, PanelMatrix
 from .counts import row_of_entries
 from .failures import NumericalError
 
-_DENSE_STATES = 150
+DENSE_STATES = 150
 _MAX_PASSES = 100
 _MAX_DEGREE = 400
 _LANCZOS_STEPS = 20
 _MARGIN = 0.03
-_LEAST_GAP, _WIDE_GAP = 2e-5, 0.25
+_LEAST_GAP = 2e-5
 _CLUSTER_TOLERANCE = 1e-5
 _NOISE, _GUESS_GAIN = 1e-2, 1e3
 
@@ -38,26 +39,18 @@ class Spectrum(NamedTuple):
     vectors: Floats
 
 
-def slowest_modes(
-    flows: csr_array, count: int, tolerance: float = 1e-8, least: int | None = None
-) -> Spectrum:
+def slowest_modes(flows: csr_array, count: int, tolerance: float = 1e-8) -> Spectrum:
     """Return the `count` largest eigenpairs of row-normalised `flows`.
 
     `flows` is symmetric and connected. Residuals are under `tolerance`, or 1e-5 within a vast
-    cluster of nearly equal eigenvalues. If `least` modes or more are followed by a wide gap, only
-    they may be returned: the crowd below such a gap takes most of the time.
+    cluster of nearly equal eigenvalues.
     """
-    (values, vectors), wanted = modes_and_spares(flows, count, -math.inf, tolerance, least=least)
+    (values, vectors), wanted = modes_and_spares(flows, count, -math.inf, tolerance)
     return Spectrum(values[:wanted], np.ascontiguousarray(vectors[:, :wanted]))
 
 
 def modes_and_spares(
-    flows: csr_array,
-    count: int,
-    above: float,
-    tolerance: float,
-    guess: Spectrum | None = None,
-    least: int | None = None,
+    flows: csr_array, count: int, above: float, tolerance: float, guess: Spectrum | None = None
 ) -> tuple[Spectrum, int]:
     """Return up to `count` modes `above` an eigenvalue, then rougher ones; and how many are good.
 
@@ -66,23 +59,31 @@ def modes_and_spares(
     """
     n = flows.shape[0]
     count = min(count, n)
-    weights = flows.sum(axis=1)
     if count == 1:
         return Spectrum(np.ones(1), np.ones((n, 1))), 1
-    root = np.sqrt(weights)
-    data = flows.data / (root[row_of_entries(flows)] * root[flows.indices])
-    matrix = csr_array((data, flows.indices, flows.indptr), shape=flows.shape)
-    stationary = root / math.sqrt(weights.sum())
+    matrix, stationary = symmetric_form(flows)
     start = np.empty(0), np.empty((n, 0))
     if guess is not None:
         columns = slice(1, 1 + (len(guess.values) - 1) // PANEL * PANEL)
         start = guess.values[columns], guess.vectors[:, columns] * stationary[:, None]
-    enough = max((least or count) - 1, 1)
-    values, vectors = _iterate(matrix, stationary, count - 1, enough, above, tolerance, *start)
-    wanted = 1 + _count_above(values, above, count - 1)
+    values, vectors = _iterate(matrix, stationary, count - 1, above, tolerance, *start)
+    return as_spectrum(values, vectors, stationary), 1 + _count_above(values, above, count - 1)
+
+
+def symmetric_form(flows: csr_array) -> tuple[csr_array, Floats]:
+    """Return the symmetric matrix with the chain's eigenvalues, and its eigenvector for 1."""
+    weights = flows.sum(axis=1)
+    root = np.sqrt(weights)
+    data = flows.data / (root[row_of_entries(flows)] * root[flows.indices])
+    matrix = csr_array((data, flows.indices, flows.indptr), shape=flows.shape)
+    return matrix, root / math.sqrt(weights.sum())
+
+
+def as_spectrum(values: Floats, vectors: Floats, stationary: Floats) -> Spectrum:
+    """Turn the other eigenpairs of the `symmetric_form` into the chain's own."""
     vectors = vectors / stationary[:, None]
     vectors *= np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1, -1)
-    return Spectrum(np.r_[1, values.clip(-1, 1)], np.column_stack([np.ones(n), vectors])), wanted
+    return Spectrum(np.r_[1, values.clip(-1, 1)], np.column_stack([np.ones(len(vectors)), vectors]))
 
 
 def _count_above(values: Floats, above: float, most: int) -> int:
@@ -93,7 +94,6 @@ def _iterate(
     matrix: csr_array,
     stationary: Floats,
     count: int,
-    enough: int,
     above: float,
     tolerance: float,
     values: Floats,
@@ -101,7 +101,7 @@ def _iterate(
 ) -> tuple[Floats, Floats]:
     """Improve any `vectors` into a symmetric matrix's leading ones, but for `stationary`."""
     n, width = len(stationary), len(values) or _width_for(count if above == -math.inf else 1)
-    if n <= max(_DENSE_STATES, 3 * width):
+    if n <= max(DENSE_STATES, 3 * width):
         return _solve_densely(matrix, stationary, count, above)
     random = np.random.default_rng(0)
     panels = PanelMatrix(matrix)
@@ -126,8 +126,6 @@ def _iterate(
         unsure = wanted < min(count, width) and values[wanted] + 3 * residuals[wanted] > above
         needed = wanted + int(unsure)
         done = int(np.argmax(np.r_[residuals > tolerance, True]))
-        if enough <= done < count and values[done - 1] - values[done] > _WIDE_GAP:
-            return values[:done], vectors[:, :done]
         before, error = error, float(residuals[:needed].max(initial=0))
         # A cluster of nearly equal eigenvalues that is wider than the block stalls the filter.
         stalled = sharpen.strained and not grown and error > before / 3
@@ -180,7 +178,7 @@ class _InverseFilter:
 
     def __init__(self, matrix: csr_array, stationary: Floats) -> None:
         self.stationary = stationary
-        self.solve = band_solver(csr_array(eye_array(len(stationary)) * (1 + 1e-12) - matrix))
+        self.solve = inverse_at_one(matrix)
 
     def aim(self, target: float, lowest: float, gain: float) -> None:
         """There is nothing to tune."""
@@ -189,6 +187,11 @@ class _InverseFilter:
         for _ in range(1 if fresh else 2):
             _deflate(vectors, self.stationary)
             vectors[:, first:] = self.solve(vectors[:, first:])
+
+
+def inverse_at_one(matrix: csr_array) -> Callable[[Floats], Floats]:
+    """Return the function that applies the inverse of ``1 - matrix``, for a narrow matrix."""
+    return band_solver(csr_array(eye_array(matrix.shape[0]) * (1 + 1e-12) - matrix))
 
 
 def _width_for(count: int) -> int:
@@ -211,7 +214,7 @@ def _ritz_pairs(
         vectors = vectors @ whiten
     else:
         raise NumericalError("the eigenvectors are not independent")
-    images = np.empty_like(vectors)
+    images = np.empty(vectors.shape)
     panels.apply_chebyshev(vectors, images, 1)
     values, rotation = np.linalg.eigh(whiten.T @ (vectors.T @ images) @ whiten)
     values, rotation = values[::-1], whiten @ rotation[:, ::-1].copy()

@@ -18,7 +18,7 @@ class Pcca:
     """Each eigenvector in turn splits, by its sign, the macrostate in which it spreads most."""
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
-        return model.lumping(split_by_signs(model.chain_spectrum(macrostates).vectors))
+        return model.lumping(split_by_signs(model.lumping_spectrum(macrostates).vectors))
 
 
 def split_by_signs(vectors: Floats, zero: float = _ZERO) -> Ints:

@@ -28,7 +28,7 @@ class PccaPlus:
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
         if self.objective not in ("crispness", "metastability", "none"):
             raise InputError(f"PCCA+ has no objective {self.objective!r}")
-        values, vectors = model.chain_spectrum(macrostates)
+        values, vectors = model.lumping_spectrum(macrostates)
         if macrostates == 1:
             return model.lumping(np.zeros(len(vectors), np.int32), memberships=vectors)
         modes = vectors[:, 1:].copy()

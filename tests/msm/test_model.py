@@ -5,8 +5,10 @@ from support.slow_lumping import WORKED, model_of, modes, planted_trajectories, 
 
 from skerry import msm
 from skerry.common.errors import InputError
+from skerry.msm.estimation import chebyshev
 from skerry.msm.estimation import counts as counts_module
 from skerry.msm.estimation.counts import tidy
+from skerry.msm.estimation.lanczos import leading_modes
 from skerry.msm.estimation.spectrum import Spectrum, modes_and_spares, slowest_modes
 from skerry.msm.kinetics.macro_model import longest_stays
 from skerry.msm.trajectories import as_trajectories
@@ -99,6 +101,13 @@ def star(n):
     return flows
 
 
+def equal_arms(arms, n):
+    """The slowest eigenvalue comes `arms` - 1 times, and Lanczos alone misses most of them."""
+    flows = sparse.block_diag([[[1.0]], *[random_counts(n, 0)] * arms]).toarray()
+    flows[0, 1::n] = 20
+    return flows
+
+
 @pytest.mark.parametrize(
     ("flows", "count"),
     [
@@ -106,14 +115,16 @@ def star(n):
         (random_counts(1100, 1, blocks=7, density=0.05), 21),
         (ring(300), 9),
         (star(300), 12),
+        (equal_arms(8, 60), 12),
         (walk_counts(600).toarray(), 10),
         (np.kron([[0, 1], [1, 0]], random_counts(550, 2, density=0.05)), 12),
     ],
-    ids=["blocks", "large", "ring", "star", "thin", "bipartite"],
+    ids=["blocks", "large", "ring", "star", "arms", "thin", "bipartite"],
 )
-def test_slowest_modes_equal_a_dense_solver(flows, count):
+@pytest.mark.parametrize("solve", [slowest_modes, leading_modes])
+def test_slowest_modes_equal_a_dense_solver(flows, count, solve):
     flows = flows + flows.T
-    values, vectors = slowest_modes(tidy(flows), count)
+    values, vectors = solve(tidy(flows), count)
     populations = flows.sum(axis=1) / flows.sum()
     np.testing.assert_allclose(values, modes(flows)[0][:count], atol=1e-10)
     np.testing.assert_allclose(vectors.T * populations @ vectors, np.eye(count), atol=1e-8)
@@ -121,6 +132,13 @@ def test_slowest_modes_equal_a_dense_solver(flows, count):
         flows @ vectors / flows.sum(axis=1)[:, None], vectors * values, atol=1e-5
     )
     assert (vectors.max(axis=0) >= -vectors.min(axis=0)).all()
+
+
+def test_storing_linked_states_together_changes_no_bit(monkeypatch):
+    flows = random_counts(400, 0, density=0.05)
+    plain = slowest_modes(tidy(flows + flows.T), 12)
+    monkeypatch.setattr(chebyshev, "_CACHED_STATES", 100)
+    np.testing.assert_array_equal(slowest_modes(tidy(flows + flows.T), 12).vectors, plain.vectors)
 
 
 @pytest.mark.parametrize("above", [0.99, 0.5, 0.3])
