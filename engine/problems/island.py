@@ -18,6 +18,7 @@ from ..driver.history import (
     Records,
     next_census,
 )
+from ..driver.stages import Saved
 from .migrants import Emigrants, Fittest
 from .settings import Selection
 from .source import UserFile
@@ -92,8 +93,8 @@ class OpenIslands(IslandFactory[IslandOutcome]):
         """Return the population that `state` describes. A new one has no genomes yet."""
 
     @abstractmethod
-    def trials(self, outcome: IslandOutcome, rng: np.random.Generator) -> Trials:
-        """Score an island's champion afresh."""
+    def trials(self, outcome: IslandOutcome, index: int, saved: Saved) -> Trials:
+        """Score the champion of island number `index` afresh."""
 
     def rng(self, *names: str | int) -> np.random.Generator:
         return stream(self.seeds[0], *self.seeds[1:], *names)

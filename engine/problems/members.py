@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..driver.history import Census
+from ..driver.stages import Saved
 from .births import choose, choosing, seedable_generator
 from .compiled_loop import compiled_loop
 from .genomes import restored, stored
@@ -43,12 +44,14 @@ class ProblemIslands(OpenIslands):
     def members(self, state: OpenIslandState, marks: NDArray[np.int64]) -> Members:
         return _ProblemMembers(load_problem(self.file), self.evolution, state, marks)
 
-    def trials(self, outcome: IslandOutcome, rng: np.random.Generator) -> Trials:
-        problem = load_problem(self.file)
+    def trials(self, outcome: IslandOutcome, index: int, saved: Saved) -> Trials:
+        """If the first trial repeats the champion's score, fitness has no chance of its own."""
+        problem, retests = load_problem(self.file), self.evolution.retests
         genome = restored(outcome.champion.genome, problem.dtype)
-        scores = [problem.evaluate(genome, rng)]
-        if outcome.is_noisy or scores[0] != outcome.champion.fitness:  # It may have its own chance.
-            scores += [problem.evaluate(genome, rng) for _ in range(self.evolution.retests - 1)]
+        scores: list[float] = saved.restore(list[float]) or []
+        while len(scores) < retests and (outcome.is_noisy or scores != [outcome.champion.fitness]):
+            scores.append(problem.evaluate(genome, self.rng("trials", index, len(scores))))
+            saved.pause(scores.copy, len(scores) / retests)
         return Trials(np.array(scores))
 
 

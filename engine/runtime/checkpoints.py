@@ -148,7 +148,6 @@ class Slices:
 
     def restore(self, kind: type[T]) -> T | None:
         """Return the state last saved, if any. It is the caller's own to change."""
-        activity.sliced = True
         activity.interim.add(self.path)
         if not holds(self.path, self.checkpoint_key):
             return None

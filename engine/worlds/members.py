@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...common.compiled import kernel
 from ...common.seeds import stream
 from ..driver.history import Census
+from ..driver.stages import Saved
 from ..islands.genomes import Genomes
 from ..islands.mutation import Rates
 from ..islands.population import FLAG_BITS, FREE_FRAMES, GENE, extract, make_room, populate
@@ -44,8 +45,8 @@ class WorldIslands(OpenIslands):
     def members(self, state: OpenIslandState, marks: NDArray[np.int64]) -> Members:
         return _WorldMembers(load_world(self.file), self.evolution, state, marks)
 
-    def trials(self, outcome: IslandOutcome, rng: np.random.Generator) -> Trials:
-        genes = outcome.champion.descent.genome(-1)
+    def trials(self, outcome: IslandOutcome, index: int, saved: Saved) -> Trials:
+        genes, rng = outcome.champion.descent.genome(-1), self.rng("trials", index)
         return knockout_trials(genes, load_world(self.file), self.evolution, rng)
 
 

@@ -9,7 +9,7 @@ from ...engine.problems.members import ProblemIslands
 from ...engine.problems.problem import load_problem
 from ...engine.problems.source import UserFile
 from ...engine.problems.trials import Trials
-from ...engine.runtime import Runner
+from ...engine.runtime import Runner, Slices
 from ...engine.worlds.arena import checked_layout
 from ...engine.worlds.members import WorldIslands
 from ...engine.worlds.world import load_world
@@ -61,10 +61,10 @@ def run(settings: EvolveSettings, runner: Runner) -> EvolveResults:
         for name, outcomes in evolve_islands(runner, archipelagos).items()
         for index, outcome in enumerate(outcomes)
     ]
-    tasks = {
-        f"{name}-{index + 1}": partial(_trials, owners[name][1], index, outcome)
-        for name, index, outcome in islands
-    }
+    tasks = {}
+    for name, index, handle in islands:
+        saved = runner.slices(f"trials-{name}-{index + 1}", handle)
+        tasks[f"{name}-{index + 1}"] = partial(_trials, owners[name][1], index, handle, saved)
     champions = []
     for (name, index, handle), trials in zip(islands, runner.map("trials", tasks), strict=True):
         (treatment, _, offset), outcome = owners[name], handle.load()
@@ -102,5 +102,7 @@ def _kind(factory: OpenIslands) -> GenomeKind:
     return GenomeKind("uint16", world.sensors, world.actions)
 
 
-def _trials(factory: OpenIslands, index: int, outcome: Handle[IslandOutcome]) -> Trials:
-    return factory.trials(outcome.load(), factory.rng("trials", index))
+def _trials(
+    factory: OpenIslands, index: int, outcome: Handle[IslandOutcome], saved: Slices
+) -> Trials:
+    return factory.trials(outcome.load(), index, saved)

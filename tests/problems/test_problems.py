@@ -129,7 +129,11 @@ def test_a_lucky_score_is_not_reported(tmp_path):
     factory = islands(tmp_path, DIARY.replace("genome.sum()", "rng.normal()"), retests=400)
     outcome = advanced(factory.island(0, None), 20).result()
     assert outcome.champion.fitness > 1.5
-    assert abs(factory.trials(outcome, np.random.default_rng(0)).scores.mean()) < 0.2
+    saved = InMemory().slices("trials")
+    scores = factory.trials(outcome, 0, saved).scores.tolist()
+    assert abs(np.mean(scores)) < 0.2
+    saved.save([9.0, 9.0])  # Slow trials carry on after a stop.
+    assert factory.trials(outcome, 0, saved).scores.tolist() == [9, 9, *scores[2:]]
 
 
 def test_a_genome_of_letters_in_rows(tmp_path):
