@@ -26,7 +26,7 @@ def draw_network(sizes: Floats, flows: Floats, figure: Figure) -> None:
     populations = sizes[:MOST_DRAWN]
     flows = flows[:MOST_DRAWN, :MOST_DRAWN] / flows.sum() * (1 - np.eye(len(populations)))
     radii = (7.5 + 30 * np.sqrt(populations)) / _HALF_WIDTH_POINTS
-    edges = _strong_edges(flows)
+    edges = strong_edges(flows)
     strength = np.log(flows[edges])
     if len(strength):
         strength = (strength - strength.min()) / (np.ptp(strength) or 1)
@@ -83,7 +83,7 @@ def draw_tree(
     bars.minorticks_off()
 
 
-def _strong_edges(flows: Floats) -> tuple[Ints, ...]:
+def strong_edges(flows: Floats) -> tuple[Ints, ...]:
     """Return a maximum spanning tree, and half as many of the strongest other flows."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...common.names import file_name
 from ...msm.lumping import Lumping
 from ...msm.trajectories import Trajectories, translate
+from .md.outputs import frame_files
 from .results import LumpResults
 from .settings import identifier
 
@@ -30,7 +31,7 @@ def files(results: LumpResults) -> dict[str, Callable[[BinaryIO], None]]:
             writers[f"memberships/{stem}.npz"] = partial(
                 np.savez, microstates=lumping.microstates, memberships=lumping.memberships
             )
-    return writers
+    return writers | frame_files(results)
 
 
 def _save_trajectories(trajectories: Trajectories, lumping: Lumping, file: BinaryIO) -> None:

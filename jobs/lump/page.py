@@ -9,6 +9,7 @@ from . import comparison_sections, figures, kinetics_sections
 from .figures import series_of, title_of
 from .headline import headline, standings
 from .layout import Content, strip
+from .md.section import opening_lines, portraits_section
 from .results import FULL_DATA, LumpResults
 from .size_section import sizes
 
@@ -16,6 +17,7 @@ from .size_section import sizes
 def page(results: LumpResults) -> Page:
     """Lead with the answer; then its macrostates and kinetics, and the paper's comparisons."""
     sections = {
+        "What the macrostates are": portraits_section(results),
         "Which lumping is best": _answer(results),
         f"The macrostates of {title_of(results.recommended)}": kinetics_sections.macrostates(
             results
@@ -31,8 +33,8 @@ def page(results: LumpResults) -> Page:
         "Data and methods": _methods(results),
     }
     return Page(
-        "Lumping methods compared",
-        headline(results),
+        "Macrostates and their kinetics" if results.frames else "Lumping methods compared",
+        [*opening_lines(results), *headline(results)],
         [Section(title, blocks) for title, blocks in sections.items() if blocks],
     )
 
@@ -73,7 +75,7 @@ def _answer(results: LumpResults) -> Content:
 
 
 def _methods(results: LumpResults) -> Content:
-    blocks: Content = [" ".join(results.remarks["data"])]
+    blocks: Content = [" ".join([*results.remarks.get("frames", []), *results.remarks["data"]])]
     if results.bootstraps:
         remarks = [*results.remarks["bootstrap"]]
         if not results.relumped:

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from ...common.errors import InputError
-from ...common.names import short_names
 from ...common.outputs import Outputs
 from ...engine.runtime import Runner, read_record
-from ...msm.files import HDF5_SUFFIXES, Reading, Undecided, distinct_files, read_named
+from ...msm.coordinates.files import is_coordinates
+from ...msm.files import HDF5_SUFFIXES, Reading, Undecided, read_named
 from ...msm.trajectories import GAP, Ints, join
 from ..contract import Request
 from .headline import too_few_data
-from .inputs import reading_of
+from .inputs import named, reading_of
 from .results import LumpResults
 from .settings import TableLayout
 
@@ -31,10 +31,14 @@ def predict(request: Request, runner: Runner) -> list[str]:
 
     outputs: dict[Path, list[Ints]] = {}
     frames = unknown = 0
-    inputs, reading = distinct_files(request.inputs), _reading(request, results)
-    for path, name in zip(inputs, short_names(inputs), strict=True):
+    inputs, reading, clustered = named(request.inputs), _reading(request, results), {}
+    if results.frames and results.frames.labeller:
+        from .md.predict import label_files
+
+        clustered = label_files(results.frames.labeller, inputs, runner)
+    for name, path in inputs.items():
         try:
-            trajectories = join(read_named(path, name, reading))
+            trajectories = clustered.get(name) or join(read_named(path, name, reading))
         except Undecided as error:
             raise InputError(f"{error}. For predict, write --set data.KEY=VALUE") from None
         labels = lumping.assign(trajectories.frames)
@@ -92,7 +96,7 @@ def _output_name(name: str, trajectories: int) -> Path:
     suffix = path.suffix.lower()
     if suffix in HDF5_SUFFIXES or (suffix == ".npy" and trajectories > 1):
         return path.with_suffix(".npz")
-    return path
+    return path.with_suffix(".npy") if is_coordinates(path) else path
 
 
 def _write(target: Path, pieces: list[Ints], files: Outputs) -> None:

@@ -10,6 +10,7 @@ from ...msm.kinetics.processes import Processes
 from ...msm.kinetics.summary import MacroKinetics
 from ...msm.lumping import Lumping, MergeTree
 from ...msm.trajectories import Floats, Ints, Trajectories
+from .md.results import FrameResults
 
 FULL_DATA = -1
 
@@ -118,6 +119,7 @@ class LumpResults:
     verdict: Verdict | None = None
     macro_kinetics: MacroKinetics | None = None
     pathway_ends: tuple[int, int] | None = None
+    frames: FrameResults | None = None  # if the job had coordinates or features
 
     @property
     def recommended(self) -> str:

@@ -104,7 +104,12 @@ def run(settings: LumpSettings, runner: Runner) -> LumpResults:
             float(data.chain.counts.effective.sum()),
         ),
     )
-    return with_kinetics(results, settings, runner, parts, prepared, full, blocks)
+    results = with_kinetics(results, settings, runner, parts, prepared, full, blocks)
+    if not source.measured:
+        return results
+    from .md.portraits import with_portraits
+
+    return with_portraits(results, settings, source, runner)
 
 
 def cut(parts: Parts, prepared: Stored[Prepared]) -> Blocks:

@@ -10,6 +10,7 @@ from ...msm.trajectories import GAP, Ints, translate
 from ..contract import Table
 from .comparison_tables import comparison_tables
 from .kinetics_tables import kinetics_tables
+from .md.outputs import frame_tables
 from .results import LumpResults
 from .rows import table_of
 
@@ -30,6 +31,7 @@ def tables(results: LumpResults) -> dict[str, Table]:
         "representatives": _representatives(results),
         **comparison_tables(results),
         **kinetics_tables(results),
+        **frame_tables(results),
     }
     for name, tree in results.full.trees.items():
         found[f"{name}_tree"] = {

@@ -15,8 +15,9 @@ from ...msm.kinetics.lags import level_lag
 from ...msm.kinetics.macro_model import untrimmed_timescales
 from ...msm.trajectories import Trajectories
 from ..contract import Page, Plot, Section, Table
-from .inputs import Parts, load, read_stage
+from .inputs import Parts, load
 from .kinetics_figures import draw_scan
+from .md.source import source_stages
 from .results import Kinetics
 from .rows import number
 from .settings import ScanSettings, frame_unit
@@ -38,7 +39,8 @@ def scan(settings: ScanSettings, runner: Runner) -> Scan:
     """Estimate the microstate model at `settings.lags`, or at lags from 1 to a tenth of a run."""
     if settings.data.counts:
         raise InputError("a count matrix has one lag only: the scan needs trajectories")
-    parts = read_stage(settings.data, runner)
+    source = source_stages(settings, runner)
+    parts = source.parts
     longest = _longest_stretch(load(parts))
     spread = np.geomspace(1, min(max(longest // 10, 1), 5000), _SCAN_LAGS).round().astype(int)
     lags = sorted({*(settings.lags or spread.tolist()), *filter(None, [settings.lag])})
@@ -51,7 +53,7 @@ def scan(settings: ScanSettings, runner: Runner) -> Scan:
             f"other and back. The longest unbroken run has {longest:,} frames: use shorter lags"
         )
     kinetics = [one for one in found if one is not None]
-    return Scan(kinetics, *frame_unit(settings.frame_time), skipped)
+    return Scan(kinetics, *frame_unit(source.frame_time), skipped)
 
 
 def scan_tables(result: Scan) -> dict[str, Table]:

@@ -9,6 +9,7 @@ from ..trajectories import Floats, Ints
 from .files import Singles
 
 CONTACT_NM = 0.5
+_OUT_OF_CONTACT_NM = 0.6
 #: What a ligand's distance to the nearest of all the residues is called, after the ligand's name.
 ANY_RESIDUE = "-protein"
 
@@ -86,6 +87,12 @@ def encode(values: Singles, features: Sequence[Feature], columns: Ints | None = 
         square = np.square(encoded[contacts] / np.float32(CONTACT_NM))
         encoded[contacts] = 1 / (1 + square * square * square)
     return np.asarray(encoded.T)
+
+
+def as_contacts(values: Singles, features: Sequence[Feature]) -> Singles:
+    """Return `values` with a ligand's distances cut off just beyond contact."""
+    limits = [_OUT_OF_CONTACT_NM if one.kind == "ligand" else np.inf for one in features]
+    return np.minimum(values, np.array(limits, np.float32))
 
 
 def moments_of(values: Singles, features: Sequence[Feature]) -> Floats:

@@ -83,7 +83,7 @@ def read_named(path: Path, name: str, reading: Reading) -> list[tuple[str, Ints]
     """Return the trajectories in one file, each with a name that starts with `name`."""
     suffix = path.suffix.lower()
     if suffix in _COORDINATE_SUFFIXES:
-        raise InputError(f"{path} holds coordinates: cluster them into microstate labels first")
+        raise InputError(f"{path} holds coordinates: to cluster them, use data.coordinates")
     if suffix == ".mtx":
         raise InputError(f"{path} is a matrix, not trajectories: give it as counts")
     with opening(path):

@@ -129,11 +129,15 @@ def project(
     return solve(inputs, reduce(add, (one.read() for one in sums)), lag, dimensions)
 
 
+def in_chunks(table: FrameTable, rows: Ints) -> Iterator[Singles]:
+    """Yield the features of some `rows`, a few at a time. Rows in rising order are quickest."""
+    size = _VALUES_AT_ONCE // len(table.features) + 1
+    return (table.take(rows[at : at + size]) for at in range(0, len(rows), size))
+
+
 def points_of(table: FrameTable, projection: TicaProjection, rows: Ints) -> Floats:
-    """Return the slow components of some `rows`, which are in rising order."""
-    pieces = 1 + len(rows) * len(table.features) // _VALUES_AT_ONCE
-    parts = np.array_split(rows, min(pieces, len(rows)))
-    return np.concatenate([projection.apply(table.take(part)) for part in parts])
+    """Return the slow components of some `rows`."""
+    return np.concatenate(list(map(projection.apply, in_chunks(table, rows))))
 
 
 def _sample(timeline: Timeline, size: int, seed: int) -> Ints:

@@ -1,0 +1,143 @@
+"""The opening of the report of a run that has coordinates or features."""
+
+from functools import partial
+
+import numpy as np
+
+from ....msm.coordinates.portraits import Contrast
+from ...contract import Plot, Table
+from ..headline import too_few_data
+from ..layout import WIDTH, Content
+from ..results import LumpResults
+from ..rows import listed, number, table_of
+from . import figures
+from .outputs import NO_RULE, rule_text, tested_on
+from .results import Portraits
+
+_NAMED_IN_HEADLINE = 4
+_CONTRASTS_SHOWN = 3
+
+
+def opening_lines(results: LumpResults) -> list[str]:
+    """Name the macrostates with most frames."""
+    if not (portraits := results.frames and results.frames.portraits) or too_few_data(results):
+        return []
+    rules, shares = portraits.rules, _shares(results)
+    fitting = sum(rule.fits for rule in rules)
+    count = "each of them" if fitting == len(rules) else f"{fitting or 'none'} of them"
+    units = f", in {listed(portraits.units)}" if portraits.units and fitting else ""
+    lines = [f"There are {len(rules)} macrostates, and a short rule describes {count}{units}."]
+    for state in np.argsort(-shares, kind="stable")[:_NAMED_IN_HEADLINE]:
+        share = number(100 * shares[state])
+        lines.append(f"Macrostate {state}, with {share}% of the frames: {rule_text(rules[state])}.")
+    return lines
+
+
+def portraits_section(results: LumpResults) -> Content:
+    """The rules, the passage times between the macrostates, the map and the structures."""
+    if not (portraits := results.frames and results.frames.portraits):
+        return []
+    shares, rules = _shares(results), portraits.rules
+    table: Table = {
+        "macrostate": range(len(rules)),
+        "frames, %": [number(100 * share) for share in shares],
+        "rule": list(map(rule_text, rules)),
+        "precision": [round(rule.precision, 2) for rule in rules],
+        "recall": [round(rule.recall, 2) for rule in rules],
+        "tested on": list(map(tested_on, rules)),
+    }
+    blocks: Content = [table, _explanation(portraits), *_network(results), _map(portraits)]
+    blocks += [
+        "These features set each macrostate apart most. The separation is 1 if the values "
+        "there never overlap with those elsewhere. Brackets hold the middle 80% of the frames.",
+        table_of(
+            "macrostate feature separation there elsewhere",
+            (
+                (
+                    state,
+                    x.feature,
+                    round(x.separation, 2),
+                    _range(x, x.inside),
+                    _range(x, x.outside),
+                )
+                for state, some in enumerate(portraits.contrasts)
+                for x in some[:_CONTRASTS_SHOWN]
+            ),
+        ),
+    ]
+    if portraits.ensembles:
+        blocks.append(
+            "The folder structures has a superposed PDB ensemble of each macrostate, whose first "
+            "model is the most typical. To see them all, open macrostates.pml there in PyMOL, or "
+            "macrostates.cxc in ChimeraX."
+        )
+    return blocks
+
+
+def _shares(results: LumpResults) -> np.ndarray:
+    assert results.trajectories
+    lumping = results.lumpings[results.recommended]
+    labels = lumping.assign(results.trajectories.frames)
+    counts = np.bincount(labels[labels >= 0], minlength=lumping.macrostates)
+    return np.asarray(counts / counts.sum())
+
+
+def _explanation(portraits: Portraits) -> str:
+    text = (
+        "Each rule was found without the frames that test it. Its precision is the share of the "
+        "frames that meet it which are in the macrostate, and its recall is the share of the "
+        "macrostate's frames that meet it."
+    )
+    if portraits.units:
+        text += f" Values are in {listed(portraits.units)}."
+    if any(rule.block for rule in portraits.rules):
+        text += (
+            " Where too few runs visit a macrostate, other blocks of the same runs test its rule. "
+            "That is an easier test, and does not show that the rule would hold in a new run."
+        )
+    if not all(rule.fits for rule in portraits.rules):
+        text += (
+            f" Where the table says that {NO_RULE}, the best one misses over half of the "
+            "macrostate, or is wrong over half as often as a blind guess; macrostate_rules.csv "
+            "has it."
+        )
+    return text
+
+
+def _network(results: LumpResults) -> Content:
+    if not (kinetics := results.macro_kinetics):
+        return []
+    shares, flows = _shares(results), kinetics.expected_transitions
+    caption = (
+        "The macrostates, with their shares of the frames, and the mean first-passage times along "
+        "their strongest exchanges. A dotted line has too few events for a time."
+    )
+    if len(shares) > figures.MOST_IN_NETWORK:
+        caption += f" Only the first {figures.MOST_IN_NETWORK} macrostates are drawn."
+    times = kinetics.passage_times.value * results.frame_time
+    draw = partial(figures.draw_passages, shares, flows + flows.T, times, results.time_unit)
+    side = min(WIDTH, 3.2 + 0.3 * len(shares))
+    return [
+        Plot("passage_network", caption, draw, (side, (0.4 if len(shares) == 2 else 0.9) * side))
+    ]
+
+
+def _map(portraits: Portraits) -> Plot:
+    if portraits.reweighted:
+        label = "Free energy (kT)"
+        caption = "Right: the free energy, with the frames weighted to the model's equilibrium."
+    else:
+        label = "Apparent free energy (kT)"
+        caption = (
+            "Right: minus the logarithm of how often each place was visited. The data cannot give "
+            "the equilibrium populations, so this is no true free energy."
+        )
+    caption = f"Left: the macrostate that holds each place, numbered at its densest. {caption}"
+    return Plot(
+        "free_energy", caption, partial(figures.draw_map, portraits.map, label), (WIDTH, 3.1)
+    )
+
+
+def _range(contrast: Contrast, values: list[float]) -> str:
+    median, low, high = map(number, values)
+    return f"{median} ({low} to {high}) {contrast.unit}".strip()
