@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 from ...engine.runtime.folder import RunFolder
@@ -19,11 +20,15 @@ def run_demo(out: Path, pool: Pool | None = None, *, force: bool = False) -> Non
         RunFolder(inputs).check_usable(force=force)
         copy_data(inputs)
     for study in STUDIES:
-        logging.getLogger("skerry").info("\n== %s ==", inputs / f"{study}.yaml")
+        job = inputs / f"{study}.yaml"
+        # Without the md extra, the lump study starts from microstates.
+        if study == "lump" and find_spec("mdtraj") and (inputs / "md.yaml").exists():
+            job = inputs / "md.yaml"
+        logging.getLogger("skerry").info("\n== %s ==", job)
         if RunFolder(out / study).holds_a_run:
             resume(out / study, force=force, pool=pool)
         else:
-            run_job(inputs / f"{study}.yaml", out / study, force=force, pool=pool)
+            run_job(job, out / study, force=force, pool=pool)
 
 
 def copy_data(folder: Path) -> None:

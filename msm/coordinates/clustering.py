@@ -1,6 +1,9 @@
 """Microstates: k-means among the slow components, or k-centers on RMSD."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,8 @@ from .files import Singles, mdtraj
 from .tica import TicaProjection
 
 _DEFAULT_COUNT = (10, 500)
-_FRAMES_AT_ONCE = 4096
+_ITERATIONS = 15
+_DISTANCES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,9 @@ class Centres:
     def assign(self, piece: Piece) -> Ints:
         """Return each frame's nearest centre."""
         labels = np.empty(len(piece.values), np.min_scalar_type(-len(self.points)))
-        for start in range(0, len(labels), _FRAMES_AT_ONCE):
-            rows = slice(start, start + _FRAMES_AT_ONCE)
+        size = max(256, _DISTANCES_AT_ONCE // len(self.points))
+        for start in range(0, len(labels), size):
+            rows = slice(start, start + size)
             if self.projection:
                 points = self.projection.apply(piece.values[rows])
                 distances = np.square(self.points).sum(axis=1) - 2 * points @ self.points.T
@@ -42,26 +47,47 @@ def default_count(frames: int) -> int:
     return int(np.clip(round(frames**0.5), *_DEFAULT_COUNT))
 
 
-def k_means(points: Floats, count: int, seed: int) -> Floats:
-    """Return at most `count` centres for points of shape (frames, components)."""
-    from sklearn.cluster import KMeans
+def k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Return at most `count` centres for points of shape (frames, components).
 
-    count = min(count, len(np.unique(points, axis=0)))
-    fitted = KMeans(count, n_init=1, max_iter=30, random_state=seed % 2**32).fit(points)
-    return np.asarray(fitted.cluster_centers_)
+    This is scipy's k-means from a k-means++ start. scipy's own start takes time in proportion to
+    the square of `count`, and scikit-learn takes longer to import than all this takes to run.
+    """
+    from scipy.cluster.vq import kmeans2
+
+    singles = points.astype(np.float32)
+    columns = np.ascontiguousarray(singles.T)
+
+    def squares_from(at: int) -> Singles:
+        return np.asarray(np.square(columns - columns[:, at, None]).sum(axis=0))
+
+    def draw(squares: Singles) -> int:
+        running = squares.cumsum(dtype=float)
+        return int(running.searchsorted(random.random() * running[-1], "right"))
+
+    start = singles[_spread(squares_from, draw, count)]
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster only goes unused.
+        return np.asarray(kmeans2(singles, start, _ITERATIONS, minit="matrix")[0], float)
 
 
 def k_centers(xyz: Singles, count: int) -> Singles:
     """Return `count` structures: the first, and then each time the farthest from all so far."""
     frames = _centred(xyz)
-    chosen, nearest = [0], _rmsd(frames, frames, 0)
+    return xyz[_spread(partial(_rmsd, frames, frames), lambda far: int(far.argmax()), count)]
+
+
+def _spread(
+    distances_from: Callable[[int], Singles], choose: Callable[[Singles], int], count: int
+) -> list[int]:
+    """Choose frames one by one, by their distances from the nearest that is chosen already."""
+    chosen, nearest = [0], distances_from(0)
     while len(chosen) < count:
         nearest[chosen[-1]] = 0
         if not nearest.any():
             break
-        chosen.append(int(nearest.argmax()))
-        nearest = np.minimum(nearest, _rmsd(frames, frames, chosen[-1]))
-    return xyz[chosen]
+        chosen.append(choose(nearest))
+        nearest = np.minimum(nearest, distances_from(chosen[-1]))
+    return chosen
 
 
 def _centred(xyz: Floats | Singles) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from ...common.errors import InputError
 from ..trajectories import Ints
 from .features import ANY_RESIDUE, Feature, Piece, moments_of
-from .files import Frames, Singles, opened, read_topology
+from .files import Frames, Singles, mdtraj, opened, read_topology
 from .geometry import Positions, lengths
 from .molecules import BOND_RANGE, Molecules, Residue, find_molecules, select
 from .whole import Assembly
@@ -194,6 +194,14 @@ def choose_features(
         contacts_array,
         Assembly.of(molecules, fitted_atoms(molecules, chosen, ligands=True)) if rmsd else None,
     )
+
+
+def warm_up() -> None:
+    """Load the libraries and kernels that measuring needs."""
+    mdtraj()
+    atom, xyz = np.zeros(1, np.int64), np.zeros((1, 1, 3), np.float32)
+    frames = Frames(0, xyz, np.ones((6, 1), np.float32), np.zeros(1))
+    Positions.of(frames, atom, periodic=True).vectors(atom, atom)
 
 
 def read_system(

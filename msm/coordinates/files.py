@@ -32,7 +32,7 @@ class Frames:
 
     start: int
     xyz: Singles  # [frames, atoms, 3]
-    box: Singles | None  # [frames, vectors, 3]
+    box: Singles | None  # [6, frames]: ax, bx, by, cx, cy and cz of the vectors a, b and c
     times: Floats  # [frames], NaN where the file has none
 
 
@@ -127,7 +127,6 @@ class CoordinateFile:
                 read = self._file.read_as_traj(*topology, n_frames=count)
             else:
                 read = self._file[start : start + count]
-            box = read.unitcell_vectors
         if read.n_atoms != self._atoms:
             raise InputError(
                 f"{self.path} has {read.n_atoms:,} atoms, but the topology has {self._atoms:,}. "
@@ -138,7 +137,7 @@ class CoordinateFile:
             raise InputError(f"{self.path} is damaged at frame {start + len(read):,}")
         timed = self._suffix in _STREAMED and self._suffix != ".dcd"
         times = read.time if timed else self._interval * np.arange(start, start + count)
-        return Frames(start, read.xyz, box, np.asarray(times, float))
+        return Frames(start, read.xyz, _box_of(read), np.asarray(times, float))
 
     def _read_dcd_header(self) -> None:
         """mdtraj gives frame numbers for times, but the simulation program wrote the interval."""
@@ -165,6 +164,19 @@ class CoordinateFile:
         if self.length > 1:
             times, steps = (np.diff(part.astype(float))[0] for part in self._file.read(2)[1:3])
             self.step_time = times / steps if steps > 1 and times > 0 else 0.0
+
+
+def _box_of(frames: Any) -> Singles | None:
+    """mdtraj's own ``unitcell_vectors`` checks frame by frame, which takes longer than reading."""
+    if frames.unitcell_lengths is None or frames.unitcell_angles is None:
+        return None
+    a, b, c = frames.unitcell_lengths.T.astype(float)
+    alpha, beta, gamma = np.cos(np.radians(frames.unitcell_angles.T.astype(float)))
+    with np.errstate(all="ignore"):  # A box of zeros means that there is none.
+        sine = np.sqrt(1 - gamma**2)
+        slant = (alpha - beta * gamma) / sine
+        height = np.sqrt(1 - beta**2 - slant**2)
+        return np.array([a, b * gamma, b * sine, c * beta, c * slant, c * height], np.float32)
 
 
 def opened(path: Path, atoms: int) -> closing[CoordinateFile]:

@@ -25,9 +25,9 @@ class Positions:
     def of(frames: Frames, atoms: Ints, *, periodic: bool) -> "Positions":
         box = np.zeros((9, len(frames.xyz)), np.float32)
         if periodic and frames.box is not None:
-            heights = frames.box.diagonal(axis1=1, axis2=2).T
+            heights = frames.box[[0, 2, 5]]
             real = (heights > _LEAST_BOX).all(axis=0)
-            box[:6, real] = frames.box[real][:, *np.tril_indices(3)].T
+            box[:6, real] = frames.box[:, real]
             box[6:, real] = 1 / heights[:, real]
         xyz = np.empty((len(atoms), 3, len(frames.xyz)), np.float32)
         _kernels().gather(np.ascontiguousarray(frames.xyz), atoms, xyz)
@@ -35,7 +35,9 @@ class Positions:
 
     def vectors(self, starts: Ints, ends: Ints) -> Singles:
         """Return the shortest vectors between pairs of atoms, of shape (pairs, 3, frames)."""
-        return self.shortest(self.xyz[ends] - self.xyz[starts])
+        vectors = np.empty((len(starts), *self.xyz.shape[1:]), np.float32)
+        _kernels().subtract(self.xyz, np.array([starts, ends], np.int64), vectors)
+        return self.shortest(vectors)
 
     def shortest(self, vectors: Singles) -> Singles:
         """Replace `vectors`, of shape (n, 3, frames), by their shortest periodic images."""

@@ -47,7 +47,7 @@ def read_features(
     width = next(iter(tables.values())).shape[1]
     if any(table.shape[1] != width for table in tables.values()):
         raise InputError(f"{path}: its arrays have different numbers of columns")
-    header = header or list(names) or [f"feature {at + 1}" for at in range(width)]
+    header = header or [f"feature {at + 1}" for at in range(width)]
     if len(header) != width:
         raise InputError(f"{path} has {width:,} columns, but there are {len(header):,} names")
     clocks = [at for at, name in enumerate(header) if _CLOCK.fullmatch(name.strip())]

@@ -7,6 +7,7 @@ from ..trajectories import Ints
 from .files import Singles
 
 _ONE, _HALF = np.float32(1), np.float32(0.5)
+_SHORT = np.float32(0.2)  # Of the box.
 
 
 @kernel
@@ -46,12 +47,26 @@ def _image(
 
 
 @kernel
+def subtract(xyz: Singles, pairs: Ints, vectors: Singles) -> None:
+    """Fill `vectors` with those from the first row of atoms to the second."""
+    for n in range(len(vectors)):
+        for axis in range(3):
+            start, end, vector = xyz[pairs[0, n], axis], xyz[pairs[1, n], axis], vectors[n, axis]
+            for f in range(len(vector)):
+                vector[f] = end[f] - start[f]
+
+
+@kernel
 def shorten(vectors: Singles, box: Singles) -> None:
     """Replace each vector by its shortest image."""
     for n in range(len(vectors)):
         x, y, z = vectors[n, 0], vectors[n, 1], vectors[n, 2]
-        for f in range(len(x)):
-            _, x[f], y[f], z[f] = _image(x[f], y[f], z[f], box, f)
+        long = 0
+        for f in range(len(x)):  # Most are bonds, which need nothing.
+            long += abs(x[f] * box[6, f]) + abs(y[f] * box[7, f]) + abs(z[f] * box[8, f]) > _SHORT
+        if long:
+            for f in range(len(x)):
+                _, x[f], y[f], z[f] = _image(x[f], y[f], z[f], box, f)
 
 
 @kernel

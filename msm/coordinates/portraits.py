@@ -60,13 +60,13 @@ def contrasts(
     """Return for each macrostate the `most` features whose values overlap least with the rest's."""
     states = int(labels.max()) + 1
     separations = np.zeros((states, len(features)))
-    cells = labels.astype(np.intp) * _BINS
+    cells = labels.astype(np.intp) * 2 * _BINS
     for at, column in enumerate(as_contacts(values, features).T):
         # Most of a contact's values are at the cut-off, which must not share a bin with the rest.
         below = np.sort(column[column < column.max()] if np.ptp(column) else column)
         edges = below[(len(below) - 1) * np.arange(1, _BINS) // (_BINS - 1)]
-        inside = np.bincount(cells + edges.searchsorted(column), weights, states * _BINS)
-        inside = inside.reshape(states, _BINS)
+        bins = edges.searchsorted(column) + edges.searchsorted(column, "right")  # Ties stay apart.
+        inside = np.bincount(cells + bins, weights, 2 * _BINS * states).reshape(states, -1)
         shares = [
             x / x.sum(axis=1, keepdims=True).clip(1e-300) for x in (inside, inside.sum(0) - inside)
         ]

@@ -94,7 +94,7 @@ def arrange(clocks: Sequence[FileClock], *, use_times: bool = True) -> Timeline:
     followers = _by_shared_frames(stretches, digests)
     taken = {after for after, _ in followers.values()}
     for at, (before, after) in enumerate(pairwise(stretches)):
-        if at not in followers and at + 1 not in taken:
+        if at not in followers and at + 1 not in taken and _last_after(at + 1, followers) != at:
             repeats = _repeats_by_time(clocks, starts, intervals[before.file], before, after)
             if repeats is not None:
                 followers[at] = at + 1, repeats
@@ -191,12 +191,14 @@ def _cuts(clock: FileClock, interval: float) -> list[int]:
 
 
 def _by_shared_frames(stretches: list[_Stretch], digests: Ints) -> dict[int, tuple[int, int]]:
-    """Return, for a stretch, the later one that opens with its last frames, and how many."""
+    """Return, for a stretch, the one that opens with its last frames, and how many."""
     followers: dict[int, tuple[int, int]] = {}
     if not len(digests):
         return followers
     ending: dict[int, list[int]] = {}
-    lasts = np.sort(digests[[one.stop - 1 for one in stretches]])
+    for at, one in enumerate(stretches):
+        ending.setdefault(int(digests[one.stop - 1]), []).append(at)
+    lasts = np.array(sorted(ending), digests.dtype)
     for at, one in enumerate(stretches):
         own = digests[one.start : one.stop]
         ends = lasts[lasts.searchsorted(own).clip(max=len(lasts) - 1)] == own
@@ -206,14 +208,21 @@ def _by_shared_frames(stretches: list[_Stretch], digests: Ints) -> dict[int, tup
             for count in (np.flatnonzero(ends) + 1).tolist()
             for before in ending.get(int(own[count - 1]), [])
             if before not in followers
+            and _last_after(at, followers) != before
             and count <= (other := stretches[before]).stop - other.start
             and (count < len(own) or other.file == one.file)
             and digests[other.stop - count] == own[0]
         )
         if found := next(candidates, None):
             followers[found[0]] = at, found[1]
-        ending.setdefault(int(own[-1]), []).append(at)
     return followers
+
+
+def _last_after(stretch: int, followers: dict[int, tuple[int, int]]) -> int:
+    """Return the stretch that ends this one's run. Making it a forerunner would close a ring."""
+    while stretch in followers:
+        stretch = followers[stretch][0]
+    return stretch
 
 
 def _repeats_by_time(

@@ -7,6 +7,7 @@ from operator import add
 
 import numpy as np
 
+from ....common.errors import InputError
 from ....common.seeds import stream
 from ....engine.runtime import Runner, Stored
 from ....msm.coordinates.clustering import Centres, default_count, k_centers, k_means
@@ -22,6 +23,7 @@ from ....msm.coordinates.tica import (
     solve,
 )
 from ....msm.coordinates.timeline import Timeline
+from ....msm.estimation.model import estimate
 from ....msm.trajectories import Floats, Ints, Trajectories
 from ..inputs import Parts, load, read_stage
 from ..settings import LumpSettings
@@ -31,6 +33,8 @@ from .source import Source
 _VALUES_AT_ONCE = 1 << 19
 _VALUES_PER_TASK = 1 << 22
 _MOST_TASKS = 64
+_COUNT_FACTORS = (1, 0.8, 0.6, 0.45, 0.3)
+_MOST_TRIMMED = 0.02
 _SAMPLE = 30_000
 _SAMPLE_PER_CENTRE = 20
 _RMSD_SAMPLE_VALUES = 1 << 24
@@ -40,11 +44,11 @@ def microstate_stages(settings: LumpSettings, runner: Runner) -> Source:
     """Measure and cluster the frames, or match them with the user's trajectories."""
     parts = read_stage(settings.data, runner)
     measured = measure_stages(settings, runner)
-    table, survey, own = measured.table, measured.survey, settings.microstates
+    table, survey = measured.table, measured.survey
     timeline = runner.call("runs", partial(runs_of, survey))
     lengths = timeline.load().lengths
     # A scan has no lag of its own yet.
-    lag = own.lag or settings.lag or max(1, min(int(lengths.max()) // 100, 50))
+    lag = settings.microstates.lag or settings.lag or max(1, min(int(lengths.max()) // 100, 50))
     projection = _tica_stages(settings, runner, measured, timeline, lag)
     remarks = [
         measured.featuriser.summary if measured.featuriser else given_summary(table.features)
@@ -54,14 +58,8 @@ def microstate_stages(settings: LumpSettings, runner: Runner) -> Source:
         timeline = runner.call("pairing", partial(paired, parts, table, timeline, projection))
         remarks += timeline.load().remarks
     else:
-        count = own.count or default_count(int(lengths.sum()))
-        used = projection if own.method == "tica" else None
-        centres = runner.call(
-            "centres", partial(cluster, table, timeline, used, count, settings.seed)
-        )
-        tasks = {str(at): partial(assign, some, centres) for at, some in enumerate(batches(table))}
-        labels = runner.map("microstates", tasks)
-        parts = [runner.call("trajectories", partial(gather, timeline, labels))]
+        centres, trajectories = _cluster_stages(settings, runner, table, timeline, projection)
+        parts = [trajectories]
         remarks += [*timeline.load().remarks, _clustering_remark(centres.load())]
     frame_time = settings.frame_time
     if frame_time is None:
@@ -101,6 +99,41 @@ def _tica_stages(
     }
     sums = runner.map("covariances", tasks)
     return runner.call("tica", partial(project, inputs, sums, lag, settings.microstates.dimensions))
+
+
+def _cluster_stages(
+    settings: LumpSettings,
+    runner: Runner,
+    table: FrameTable,
+    timeline: Stored[Timeline],
+    projection: Stored[Projection],
+) -> tuple[Stored[Centres], Stored[Trajectories]]:
+    """Cluster the frames, more coarsely if the default number of microstates would lose many.
+
+    A state that is entered and hardly left, such as a bound pose, is trimmed away if microstates
+    are fine. It is better kept in the model, which then flags it as a sink.
+    """
+    own, tried = settings.microstates, []
+    usual = default_count(int(timeline.load().lengths.sum()))
+    lag = settings.lag or projection.load().lag
+    used = projection if own.method == "tica" else None
+    for count in [own.count] if own.count else [max(2, round(usual * x)) for x in _COUNT_FACTORS]:
+        task = partial(cluster, table, timeline, used, count, settings.seed)
+        (centres,) = runner.map("centres", {str(count): task})
+        tasks = {f"{count}-{k}": partial(assign, x, centres) for k, x in enumerate(batches(table))}
+        labels = runner.map("microstates", tasks)
+        (found,) = runner.map("trajectories", {str(count): partial(gather, timeline, labels)})
+        tried.append((centres, found))
+        if own.count or _trimmed_share(found.load(), lag) <= _MOST_TRIMMED:
+            return tried[-1]
+    return tried[0]
+
+
+def _trimmed_share(trajectories: Trajectories, lag: int) -> float:
+    try:
+        return estimate(trajectories, lag).chain.trimmed_share
+    except InputError:
+        return 1.0
 
 
 def sum_pairs(
@@ -159,7 +192,7 @@ def cluster(
     if projection:
         rows = _sample(timeline.load(), max(_SAMPLE, _SAMPLE_PER_CENTRE * count), seed)
         points = points_of(table, projection.load(), rows)
-        return Centres(k_means(points, count, seed), projection.load())
+        return Centres(k_means(points, count, stream(seed, "k-means", count)), projection.load())
     size = _RMSD_SAMPLE_VALUES // table.take(np.zeros(1, int), "xyz").size
     rows = _sample(timeline.load(), max(min(size, 10 * _SAMPLE), 2 * count), seed)
     return Centres(k_centers(table.take(rows, "xyz"), count), None)

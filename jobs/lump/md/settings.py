@@ -46,7 +46,8 @@ class MicrostateSettings(Block):
         default=None,
         ge=2,
         le=50_000,
-        description="By default, the square root of the number of frames, up to 500.",
+        description="By default, the square root of the number of frames, up to 500, or fewer if "
+        "trimming would then drop over 2% of the counts.",
     )
     lag: int | None = Field(
         default=None, ge=1, le=10**9, description="tICA's lag in frames. By default, the job's."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ..inputs import Parts, read_stage
@@ -36,6 +37,16 @@ def source_stages(settings: LumpSettings, runner: Runner) -> Source:
     """Read the discrete trajectories, or make them."""
     if not settings.data.has_frames:
         return Source(read_stage(settings.data, runner), settings.frame_time)
+    if settings.data.coordinates:
+        runner.warm_up(_warm_up)
     from .microstates import microstate_stages
 
     return microstate_stages(settings, runner)
+
+
+def _warm_up() -> None:
+    """Load mdtraj and numba while the root reads the topology."""
+    from ....msm.coordinates.featuriser import warm_up
+
+    import_module(".microstates", __package__)
+    warm_up()
