@@ -107,7 +107,7 @@ def choose_features(
     *,
     selection: str | None = None,
     ligand: str | None = None,
-    kinds: Collection[str] = (),
+    kinds: Collection[str] | None = None,
     periodic: bool = True,
     rmsd: bool = False,
 ) -> Featuriser:
@@ -147,18 +147,18 @@ def choose_features(
     angles = [
         (Feature(f"{angle} {one.name}", kind, "degrees", _DEGREES), quartet)
         for kind in ("dihedrals", "side_chains")
-        if kind in (kinds or ["dihedrals"])
+        if kind in (["dihedrals"] if kinds is None else kinds)
         for chain in molecules.chains
         for one, angle, quartet in _dihedrals(chain)
         if one.name in described and (angle == "chi1") == (kind == "side_chains")
     ]
     helps = len(inside) >= _PEPTIDE or len(molecules.chains) > 1 or not angles
-    wanted = "distances" in kinds if kinds else helps
+    wanted = helps if kinds is None else "distances" in kinds
     pairs = _pairs(molecules.chains, inside, 3 if angles else 2) if wanted else []
     groups = [[a for a in residues[at].heavy.values() if a in chosen] for at in inside]
     receptor = [(residues[at], atoms) for at, atoms in zip(inside, groups, strict=True) if atoms]
     ligands = _ligands(molecules, None if ligand else chosen)
-    if not receptor or "ligand" not in (kinds or ["ligand"]):
+    if not receptor or (kinds is not None and "ligand" not in kinds):
         ligands = {}
 
     features = [feature for feature, _ in angles]
@@ -168,9 +168,9 @@ def choose_features(
     for name in ligands:
         features += [Feature(f"{name}-{one.name}", "ligand", "nm") for one, _ in receptor]
         features.append(Feature(name + ANY_RESIDUE, "ligand", "nm"))
-    if missing := sorted(set(kinds) - {one.kind for one in features}):
+    if missing := sorted(set(kinds or ()) - {one.kind for one in features}):
         raise InputError(f"md.features: the selected atoms have no {missing[0]} to measure")
-    if not features:
+    if not features and kinds is None:
         raise InputError(
             "the selected atoms have no backbone dihedrals, residue distances or ligand to "
             "measure. Select more of them, or give your own features in data.features"

@@ -22,6 +22,8 @@ BOND_RANGE = (0.05, 0.3)
 _CAPS = {"ACE", "NME", "NMA", "NH2", "NHE", "NAC", "FOR", "CT3"}
 _SALT = re.compile(r"(NA|K|CL|LI|CS|RB|BR|SOD|POT|CLA|LIT|CES|ION)[+-]?", re.IGNORECASE)
 _WATER = re.compile(r"P?W|WF|T[345]P|TP[345]|TIP.*|SPC.?|OPC.?|DOD", re.IGNORECASE)
+# These come with a crystal structure, and would pass for ligands that leave.
+_ADDITIVES = {"SO4", "PO4", "NO3", "GOL", "EDO", "PEG", "DMS", "ACT", "MPD"}
 _ANCHORS = ("CA", "BB", "C4'", "C4*", "CH3")
 # The atoms that join one residue to the next, and their greatest distance in nm.
 _LINKS = (("C", "N", 0.25), ("O3'", "P", 0.25), ("CA", "CA", 0.45), ("BB", "BB", 0.55))
@@ -81,6 +83,7 @@ def find_molecules(
         is_solvent = not _is_polymer(residue) and (
             residue.is_water
             or copies[residue.name] > MOST_COPIES
+            or residue.name in _ADDITIVES
             or _WATER.fullmatch(residue.name)
             or (residue.n_atoms == 1 and _SALT.fullmatch(residue.name))
         )
@@ -179,7 +182,7 @@ def _sound_bonds(topology: Any, residues: list[Residue], positions: Positions) -
     bonds = np.array([p for p in pairs if owner.get(p[0], 0) == owner.get(p[1], 1)], np.int64)
     bonds = bonds.reshape(-1, 2)
     length = lengths(positions.vectors(*bonds.T))[:, 0]
-    sound = (length > BOND_RANGE[0]) & (length < BOND_RANGE[1])
+    sound = length < BOND_RANGE[1]
     if not sound.all():
         at = int(sound.argmin())
         first, second = (topology.atom(atom) for atom in bonds[at])
@@ -188,4 +191,4 @@ def _sound_bonds(topology: Any, residues: list[Residue], positions: Positions) -
             f"but are {length[at]:.2f} nm apart in the first frame. Either the atoms are in "
             "another order, or molecules are broken across a box that is not in use"
         )
-    return bonds
+    return bonds[length > BOND_RANGE[0]]  # A Drude particle sits on its atom.

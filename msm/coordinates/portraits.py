@@ -88,7 +88,9 @@ def contrasts(
     ]
 
 
-def _spread(values: Singles, weights: Floats, period: tuple[float, float] | None) -> list[float]:
+def _spread(
+    values: Singles | Floats, weights: Floats, period: tuple[float, float] | None
+) -> list[float]:
     if period is None:
         return list(
             np.quantile(values, _QUANTILES, weights=weights, method="inverted_cdf").tolist()

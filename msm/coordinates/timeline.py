@@ -128,7 +128,7 @@ def arrange(clocks: Sequence[FileClock], *, use_times: bool = True) -> Timeline:
 
 def _rounding(times: Floats) -> Floats:
     """Files keep times in single precision, which is coarse late in a long run."""
-    return 2 * np.spacing(np.abs(times).astype(np.float32)).astype(float)
+    return np.asarray(2 * np.spacing(np.abs(times).astype(np.float32)), float)
 
 
 def _interval(times: Floats) -> float:

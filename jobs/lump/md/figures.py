@@ -32,7 +32,7 @@ def draw_map(energy_map: FreeEnergyMap, label: str, figure: Figure) -> None:
     """Draw the macrostate that holds each place and, beside it, the free energy."""
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     draw_territories(energy_map, left)
-    extent = tuple(energy_map.edges[:, [0, -1]].ravel())
+    extent = _extent(energy_map)
     image = right.imshow(energy_map.energies.T, origin="lower", extent=extent, aspect="auto")
     figure.colorbar(image, ax=right, label=label, pad=0.02)
     right.set_xlabel(shortened(energy_map.axes[0]))
@@ -46,7 +46,7 @@ def draw_territories(energy_map: FreeEnergyMap, axes: Axes) -> None:
     pixels = to_rgba_array(_PALETTE)[owners % len(_PALETTE)]
     height = np.nan_to_num(energy_map.energies.T / (np.nanmax(energy_map.energies) or 1))
     pixels[..., 3] = (owners >= 0) * (1 - 0.75 * height)
-    axes.imshow(pixels, origin="lower", extent=tuple(edges[:, [0, -1]].ravel()), aspect="auto")
+    axes.imshow(pixels, origin="lower", extent=_extent(energy_map), aspect="auto")
     axes.set(xlabel=shortened(energy_map.axes[0]), ylabel=shortened(energy_map.axes[1]))
     low, width = edges[:, 0], np.ptp(edges, axis=1)
     places = (energy_map.places[:_MOST_LABELS] - low) / width
@@ -61,6 +61,11 @@ def draw_territories(energy_map: FreeEnergyMap, axes: Axes) -> None:
             bbox={"boxstyle": "circle,pad=0.25", "fc": "white", "ec": colour_of(state), "lw": 1.3},
             arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkA": 0, "shrinkB": 0},
         )
+
+
+def _extent(energy_map: FreeEnergyMap) -> tuple[float, float, float, float]:
+    x, y = energy_map.edges
+    return x[0], x[-1], y[0], y[-1]
 
 
 def _spread_out(places: Floats) -> Floats:
@@ -99,11 +104,10 @@ def draw_network(shares: Floats, flows: Floats, times: Floats, unit: str, axes: 
     discs = [Circle(tuple(places[k]), radii[k], color=colour_of(k)) for k in range(count)]
     for state, disc in enumerate(discs):
         axes.add_patch(disc)
+        x, y = places[state]
         percent = 100 * shares[state]
         text = f"{state}\n{percent:.0f}%" if percent >= 10 else f"{state}\n{percent:.2g}%"
-        axes.text(
-            *places[state], text, ha="center", va="center", color="white", size=8, weight="bold"
-        )
+        axes.text(x, y, text, ha="center", va="center", color="white", size=8, weight="bold")
     for a, b in zip(*edges, strict=True):
         timed = [(i, j) for i, j in ((a, b), (b, a)) if np.isfinite(times[i, j])]
         if not timed:

@@ -115,7 +115,7 @@ def featuriser_task(settings: LumpSettings) -> Callable[[], Featuriser]:
         data.coordinates[0],
         selection=md.selection,
         ligand=md.ligand,
-        kinds=md.features,
+        kinds=() if data.features else md.features or None,
         periodic=md.periodic,
         rmsd=settings.microstates.method == "kcenters" and not data.trajectories,
     )

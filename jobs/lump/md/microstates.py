@@ -106,7 +106,7 @@ def _cluster_stages(
     runner: Runner,
     table: FrameTable,
     timeline: Stored[Timeline],
-    projection: Stored[Projection],
+    projection: Stored[TicaProjection],
 ) -> tuple[Stored[Centres], Stored[Trajectories]]:
     """Cluster the frames, more coarsely if the default number of microstates would lose many.
 

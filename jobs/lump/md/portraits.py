@@ -66,12 +66,10 @@ def with_portraits(
 ) -> LumpResults:
     """Add what the run knows of its frames."""
     assert source.measured and source.timeline
-    labeller = source.centres and Labeller(
-        source.measured.table.features,
-        source.measured.featuriser,
-        source.centres.load(),
-        settings.data.feature_names,
-    )
+    measured, names, labeller = source.measured, settings.data.feature_names, None
+    if source.centres:
+        centres = source.centres.load()
+        labeller = Labeller(measured.table.features, measured.featuriser, centres, names)
     several = results.lumpings[results.recommended].macrostates > 1
     portraits = _portrait_stages(results, settings, source, runner) if several else None
     return replace(results, frames=FrameResults(source.timeline.load(), labeller, portraits))
