@@ -81,3 +81,10 @@ def noisy_labels(count=3, noise=0.1, members=10, lifetime=200, seed=0, lag=2, sp
     return System(
         rates + np.diag(1 - rates.sum(axis=1)), emissions, basins, [[i] for i in range(count)], lag
     )
+
+
+def nested_basins():
+    """Two pairs of basins with noisy labels. The flow between the pairs is 500 times smaller."""
+    flows = np.diag([0.01, 2e-5, 0.01], k=1)
+    rates = (flows + flows.T) / np.array([0.4, 0.1, 0.3, 0.2])[:, None]
+    return noisy_labels(4)._replace(transitions=rates + np.diag(1 - rates.sum(axis=1)))

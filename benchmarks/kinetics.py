@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from kinetic_systems import noisy_labels, wells
+from kinetic_systems import nested_basins, noisy_labels, wells
 from lumping_data import SETS, job_on, load
 from scipy.optimize import linear_sum_assignment
 from timing import print_header, print_row
@@ -31,6 +31,7 @@ SYSTEMS = {
     "three wells, 500 short runs": (lambda: wells(), 2_000, 500),
     "3 basins, no wrong labels": (lambda: noisy_labels(noise=0), 200_000, 1),
     "4 basins, 20% random labels": (lambda: noisy_labels(4, 0.2, seed=11), 400_000, 1),
+    "2 pairs of basins, 500 times slower apart, 10% random labels": (nested_basins, 4_000_000, 1),
     "6 basins, 10% random labels": (lambda: noisy_labels(6, 0.1, seed=12), 1_000_000, 1),
 }
 REPEATS = 30
@@ -193,11 +194,11 @@ def peers(data):
         lambda: lumped._estimate_markov_model(dense),
     )
     kinetics = msm.macro_kinetics(model, lumping, runs, bootstraps=0)
-    matrix, pairs = kinetics.model.transition_matrix, ~np.eye(12, dtype=bool)
+    matrix, pairs = kinetics.transition_probabilities.value, ~np.eye(12, dtype=bool)
     row(
         "passage times of the reported matrix (relative)",
         "deeptime",
-        lambda: kinetics.model.passage_times[pairs],
+        lambda: kinetics.bare_passage_times[pairs],
         lambda: lag * np.transpose([mfpt(matrix, target) for target in range(12)])[pairs],
         relative=True,
     )

@@ -62,7 +62,7 @@ def similarity(results: LumpResults) -> Content:
             "mutual_information",
             "Mutual information between lumpings. On the left, the diagonal is each one's entropy.",
             partial(figures.draw_matrices, series, information),
-            (WIDTH, 3.6),
+            (WIDTH, 4.0),
         ),
     ]
 
@@ -112,7 +112,7 @@ def timescales(results: LumpResults) -> Content:
     if not processes:
         return blocks
     if len(results.kinetics) > 1:
-        series = [Series("Microstates", "black", "."), *present(results)]
+        series = [Series("Microstates", "0.45", "."), *present(results)]
         lags = time * np.array([at.lag for at in results.kinetics])
         scales = np.array(
             [[at.microstate_timescales, *at.timescales.values()] for at in results.kinetics]

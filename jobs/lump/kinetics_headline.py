@@ -56,7 +56,7 @@ def _model_line(kinetics: MacroKinetics, *, counts_only: bool) -> str:
 def _doubts(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
     lines, shares = [], kinetics.counted.frame_shares
     if len(scarce := np.flatnonzero(~kinetics.well_sampled)):
-        which = f"macrostate{'s' * (len(scarce) > 1)} {listed(scarce)}"
+        which = f"macrostate{'s' * (len(scarce) > 1)} {listed(scarce, 12)}"
         verdict = f"the population of {which}"
         if np.isnan(kinetics.populations.value).all():
             verdict = f"any population, because they seldom enter or leave {which}"
@@ -77,8 +77,8 @@ def _doubts(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
     unresolved = np.isfinite(kinetics.model.timescales) & np.isnan(kinetics.timescales.value)
     if len(processes := np.flatnonzero(unresolved) + 1):
         lines.append(
-            f"No time is given for process{'es' * (len(processes) > 1)} {listed(processes)}, which "
-            "the data cross fewer than three times in one direction or both."
+            f"No time is given for process{'es' * (len(processes) > 1)} {listed(processes, 12)}, "
+            "which the data cross too seldom in one direction or both."
         )
     return lines
 

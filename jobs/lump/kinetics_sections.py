@@ -94,7 +94,7 @@ def times(results: LumpResults) -> Content:
     if results.trajectories:
         passages = {
             **passages,
-            f"counted time, {unit}": _cells(counted, cells, "too few"),
+            f"counted time, {unit}": _cells(counted, cells, "not known"),
             "passages counted": kinetics.counted.passages[cells],
         }
         explanation += (

@@ -76,7 +76,7 @@ def _passage_times(kinetics: MacroKinetics, frame_time: float) -> Table:
         "events": kinetics.events[pairs],
         **_columns("counted", counted.passage_times.scaled(frame_time), pairs, "counted_"),
         "counted_passages": counted.passages[pairs],
-        **_unresolved(times.value[pairs], kinetics.model.passage_times[pairs] * frame_time),
+        **_unresolved(times.value[pairs], kinetics.bare_passage_times[pairs] * frame_time),
     }
 
 

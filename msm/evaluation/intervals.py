@@ -57,8 +57,12 @@ def interval(replicates: Floats) -> Interval:
 
 
 def estimate_of(value: Floats, replicates: Floats) -> Estimate:
-    """Join a full-data value to the interval of its replicates, which lie along the first axis."""
-    return Estimate(value, *interval(replicates)[2:])
+    """Join a full-data value to the interval of its replicates, which lie along the first axis.
+
+    With scant data the replicates can lean to one side, so the interval stretches to the value.
+    """
+    _, _, low, high = interval(replicates)
+    return Estimate(value, np.minimum(low, value), np.maximum(high, value))
 
 
 def differences(values: Floats) -> Floats:

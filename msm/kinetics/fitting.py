@@ -16,14 +16,14 @@ from ...common.seeds import stream
 from ..estimation.counts import tidy
 from ..estimation.model import MarkovModel
 from ..estimation.reversible import reversible_flows, symmetrised_flows
-from ..evaluation.bootstrap import Blocks, cut_blocks
+from ..evaluation.bootstrap import BLOCK_TIMESCALES, Blocks, cut_blocks
 from ..evaluation.evidence import lumped
 from ..evaluation.intervals import Estimate, estimate_of
 from ..lumping import Lumping
 from ..trajectories import Floats, Ints, Trajectories, as_trajectories
 from .estimators import balanced, excess_visits, hummer_szabo, summed_flows, unmixing, with_memory
 from .events import bottlenecks, crossings
-from .observations import Observations, observe, passage_times
+from .observations import Observations, in_longer_groups, observe, passage_times
 from .projection import Projection
 from .summary import MAX_KINETIC_MACROSTATES, Counted, MacroKinetics, Validation
 
@@ -118,17 +118,25 @@ def choose_model(
     }
     steps, seen, errors, fits = _STEPS[:0], None, {}, {}
     if trajectories and blocks:
-        slowest = float(np.nan_to_num(candidates[HUMMER_SZABO].timescales[0])) / lag
-        steps = _steps_for(trajectories, lag, slowest)
+        steps = _steps_for(trajectories, lag)
         seen = observe(model, labels, trajectories, blocks, steps)
         counts = seen.transitions.sum(axis=0)
-        longest = max(_USUAL_FIT, min(slowest, steps[-1]) / _FITS_PER_TIMESCALE)
-        for last in _FIT_STEPS[1:][(_FIT_STEPS[1:] < steps[-1]) & (_FIT_STEPS[1:] <= longest)]:
+        # Wrong labels make the microstates far too fast, so every fit may raise this.
+        slowest = _slowest(candidates[HUMMER_SZABO])
+        for last in _FIT_STEPS[1:][_FIT_STEPS[1:] < steps[-1]]:
+            if last > max(_USUAL_FIT, min(slowest, steps[-1]) / _FITS_PER_TIMESCALE):
+                break
             used = np.isin(steps, _FIT_STEPS) & (steps <= last)
             memory = with_memory(counts[used], steps[used], lag)
             if memory and memory.eigenvalues[0] < 1:  # Noise can make a process seem endless.
                 name = f"a model with memory (IGME at {steps[used][-2]} and {last} lags)"
                 candidates[name], fits[name] = memory, steps[used]
+                slowest = max(slowest, _slowest(memory))
+        checked = np.count_nonzero(steps <= max(_LEAST_HORIZON, 2 * slowest))
+        steps, counts = steps[:checked], counts[:checked]
+        seen = seen._replace(transitions=seen.transitions[:, :checked])
+        if not blocks.whole:
+            seen = in_longer_groups(seen, BLOCK_TIMESCALES * slowest * lag)
         errors = {name: _errors(x, steps, counts) for name, x in candidates.items()}
     judged = steps > max((used[-1] for used in fits.values()), default=1)
     best = HUMMER_SZABO
@@ -200,13 +208,17 @@ def summarise(
     )
 
 
-def _steps_for(trajectories: Trajectories, lag: int, slowest: float) -> Ints:
-    """Return the numbers of lags to check: up to twice the slowest timescale, if runs allow."""
+def _slowest(projection: Projection) -> float:
+    """Return the slowest timescale in lags."""
+    return float(np.nan_to_num(projection.timescales[0])) / projection.lag
+
+
+def _steps_for(trajectories: Trajectories, lag: int) -> Ints:
+    """Return the numbers of lags that the runs are long enough to check."""
     starts, stops = trajectories.stretches()
-    lengths, steps = stops - starts, _STEPS[max(_LEAST_HORIZON, 2 * slowest) >= _STEPS]
-    windows = np.array([(lengths - step * lag).clip(min=0).sum() for step in steps])
-    ample = windows >= np.maximum(windows[0] / 4, _LEAST_WINDOWS * steps * lag)
-    return np.compress(ample | (steps == 1), steps)
+    windows = np.array([(stops - starts - step * lag).clip(min=0).sum() for step in _STEPS])
+    ample = windows >= np.maximum(windows[0] / 4, _LEAST_WINDOWS * _STEPS * lag)
+    return np.compress(ample | (_STEPS == 1), _STEPS)
 
 
 def _errors(projection: Projection, steps: Ints, counts: Floats) -> Floats:

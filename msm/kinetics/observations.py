@@ -7,11 +7,11 @@ import numpy as np
 from ...common.compiled import kernel
 from ..estimation.counts import row_of_entries
 from ..estimation.model import MarkovModel
-from ..evaluation.bootstrap import Blocks
+from ..evaluation.bootstrap import MIN_BLOCKS, Blocks
 from ..trajectories import Floats, Ints, Trajectories, translate
 from .events import LEAST_EVENTS
 
-# Blocks are dealt into at most this many groups, which is plenty for a 68% interval.
+# Blocks are put into at most this many groups, which is plenty for a 68% interval.
 _MOST_GROUPS = 100
 _CORE_SHARE = 0.5
 
@@ -68,7 +68,9 @@ def observe(
     if blocks.whole:
         edges = trajectories.offsets
     else:
-        edges = np.linspace(0, len(codes), blocks.tallies.shape[0] + 1).astype(np.int64)
+        edges = np.linspace(0, len(codes), min(blocks.tallies.shape[0], _MOST_GROUPS) + 1).astype(
+            np.int64
+        )
     groups = min(len(edges) - 1, _MOST_GROUPS)
     by_group = (groups, size, size)
     found = Observations(
@@ -84,6 +86,15 @@ def observe(
     )
     _sweep(codes, starts, stops, edges.astype(np.int64), steps * model.lag, *found)
     return found
+
+
+def in_longer_groups(seen: Observations, frames: float) -> Observations:
+    """Join groups that follow each other until they are so long, or only `MIN_BLOCKS` are left."""
+    before = len(seen.waits)
+    after = min(before, max(MIN_BLOCKS, int(seen.frames.sum() / max(frames, 1))))
+    firsts = np.arange(after) * before // after
+    names = "transitions", "waits", "arrivals", "unfinished"
+    return seen._replace(**{x: np.add.reduceat(getattr(seen, x), firsts) for x in names})
 
 
 def passage_times(seen: Observations, weights: Floats) -> Floats:

@@ -81,13 +81,6 @@ class Projection:
         """
         return _matrix(self.populations, self.modes(), self.eigenvalues)
 
-    @property
-    def passage_times(self) -> Floats:
-        """The mean first-passage time from each macrostate (row) to each other one (column)."""
-        lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
-        visits = _matrix(self.populations, self.modes(), lifetimes) / self.populations[..., None, :]
-        return self.lag * (visits.diagonal(axis1=-2, axis2=-1)[..., None, :] - visits)
-
     def predict(self, steps: int) -> Floats:
         """Return the chance of each macrostate (column) `steps` lags after each one (row)."""
         return _matrix(self.shares, self.amplitudes, self.eigenvalues**steps)
@@ -104,17 +97,17 @@ class Projection:
         It has no negative entry, and none far above the `summed` flows, so it never joins
         macrostates that the data do not. Clipping would change the slow processes, so the entries
         are then scaled until each again has the model's round-trip time between its macrostates.
+        Round trips are stable where the model's one-way times are not: beside a far slower process,
+        noise can even make those negative.
         """
         populations, identity = self.populations[..., None], np.eye(len(summed))
         least, most = (share * summed * (1 - identity) for share in _RANGE_OF_SUMMED)
         links = (populations * self.transition_matrix).clip(least, most)
-        times = self.passage_times / self.lag
-        wanted = times + times.swapaxes(-1, -2) + identity
+        lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
+        visits = _matrix(self.populations, self.modes(), lifetimes) / populations.swapaxes(-1, -2)
+        wanted = _round_trips(_waits(visits))
         for _ in range(_SCALING_ROUNDS):
-            laplacian = identity * links.sum(axis=-1, keepdims=True) - links
-            inverse = np.linalg.inv(laplacian + populations * populations.swapaxes(-1, -2))
-            half = inverse.diagonal(axis1=-2, axis2=-1)[..., None] - inverse
-            links *= ((half + half.swapaxes(-1, -2)) / wanted).clip(0.1, 10)
+            links *= (_round_trips(passage_steps(links, self.populations)) / wanted).clip(0.1, 10)
             links = links.clip(1e-4 * least, most)  # The floor keeps the chain connected.
         room = populations / np.maximum(links.sum(axis=-1, keepdims=True), populations)
         links *= np.minimum(room, room.swapaxes(-1, -2))
@@ -126,6 +119,22 @@ class Projection:
         """Return the orthonormal vectors that are nearest to the amplitudes, rotated."""
         modes = nearest_orthonormal(self.amplitudes)
         return modes if self.rotation is None else self.rotation @ modes
+
+
+def passage_steps(flows: Floats, populations: Floats) -> Floats:
+    """Return the mean first-passage times in lags of a reversible chain, or of a stack of them."""
+    laplacian = np.eye(flows.shape[-1]) * flows.sum(axis=-1, keepdims=True) - flows
+    return _waits(np.linalg.inv(laplacian + populations[..., None] * populations[..., None, :]))
+
+
+def _waits(visits: Floats) -> Floats:
+    return visits.diagonal(axis1=-2, axis2=-1)[..., None, :] - visits
+
+
+def _round_trips(times: Floats) -> Floats:
+    """The diagonal is 1, so that these can be divided."""
+    trips: Floats = times + times.swapaxes(-1, -2) + np.eye(times.shape[-1])
+    return trips
 
 
 def nearest_orthonormal(columns: Floats) -> Floats:

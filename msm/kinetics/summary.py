@@ -11,12 +11,13 @@ from ..evaluation.intervals import Estimate, estimate_of
 from ..trajectories import Floats, Ints
 from .events import LEAST_EVENTS
 from .pathways import ReactiveFlux, checked_ends, dense_committors, flux_along
-from .projection import Projection
+from .projection import Projection, passage_steps
 
 #: The tables hold every pair of macrostates, and no reader needs more of them.
 MAX_KINETIC_MACROSTATES = 100
 # Poorly sampled macrostates may hold this share of a population or a time before they spoil it.
 _MOST_DOUBTFUL = 0.2
+_WIDEST_RATIO = 100
 
 
 class Validation(NamedTuple):
@@ -64,7 +65,7 @@ class MacroKinetics:
     """The best-validated model of M macrostates. Make one with `macro_kinetics`.
 
     Times are in frames. Each `Estimate` is NaN where it would rest on fewer than three events;
-    `model` has the bare values all the same.
+    `model` and `bare_passage_times` have the values all the same.
 
     Attributes
     ----------
@@ -134,7 +135,12 @@ class MacroKinetics:
     def timescales(self) -> Estimate:
         """The relaxation times, slowest first, of shape (M - 1,)."""
         found = estimate_of(self.model.timescales, np.nan_to_num(self.replicates.timescales))
-        return found.where((self.crossings >= LEAST_EVENTS) & np.isfinite(found.value))
+        return found.where((self.crossings >= LEAST_EVENTS) & _bounded(found))
+
+    @property
+    def bare_passage_times(self) -> Floats:
+        """The values of `passage_times`, whether the data resolve them or not."""
+        return self.model.lag * passage_steps(self.flows, self.model.populations)
 
     @property
     def passage_times(self) -> Estimate:
@@ -142,12 +148,13 @@ class MacroKinetics:
 
         A time is also unknown if much of it is spent in a sink from which few runs have escaped.
         """
-        times, scarce = self.model.passage_times, self.events < LEAST_EVENTS
+        times, scarce = self.bare_passage_times, self.events < LEAST_EVENTS
         # On the way from i to j, the time spent in k is pi_k (t_ij + t_jk - t_ik).
         sinks = self.model.populations[:, None] * scarce * (1 - np.eye(len(times)))
         lost = times * sinks.sum(axis=0) + (times * sinks.T).sum(axis=1) - times @ sinks
-        known = ~scarce & (lost <= _MOST_DOUBTFUL * times)
-        return estimate_of(times, self.replicates.passage_times).where(known)
+        steps = passage_steps(self.replicate_flows, self.replicates.populations)
+        found = estimate_of(times, self.model.lag * steps)
+        return found.where(~scarce & (lost <= _MOST_DOUBTFUL * times) & _bounded(found))
 
     @property
     def predicted_staying(self) -> Estimate:
@@ -196,3 +203,8 @@ class MacroKinetics:
         )
         net = flows * (committors[:, None] - committors[..., None]) / self.model.lag
         return estimate_of(committors[0], committors[1:]), estimate_of(net[0], net[1:])
+
+
+def _bounded(times: Estimate) -> NDArray[np.bool_]:
+    """Say where there is a time, and no interval that reaches a hundredfold beyond it."""
+    return np.isfinite(times.value) & ~(times.high > _WIDEST_RATIO * times.value)

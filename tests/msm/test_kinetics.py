@@ -38,7 +38,11 @@ def test_hummer_and_szabos_projection_is_their_formula(seed):
     expected -= np.linalg.inv(members.T * weights @ visits @ members) * populations
     kinetics = msm.macro_kinetics(model, PLANTED, bootstraps=5)
     np.testing.assert_allclose(kinetics.model.transition_matrix, expected, atol=1e-9)
-    np.testing.assert_allclose(kinetics.model.passage_times, dense_passage_times(expected))
+    reported = kinetics.transition_probabilities.value
+    np.testing.assert_allclose(kinetics.bare_passage_times, dense_passage_times(reported))
+    np.testing.assert_allclose(
+        kinetics.bare_passage_times, dense_passage_times(expected), rtol=0.05
+    )
     np.testing.assert_allclose(kinetics.model.predict(3), np.linalg.matrix_power(expected, 3))
     assert not kinetics.validation.judged.any()
 
@@ -50,7 +54,8 @@ def test_the_chain_without_negative_entries_keeps_the_round_trips():
     assert kinetics.model.transition_matrix.min() < -0.001
     matrix = kinetics.transition_probabilities.value
     assert matrix.min() >= 0
-    ours, exact = (x + x.T for x in (dense_passage_times(matrix), kinetics.model.passage_times))
+    times = map(dense_passage_times, (matrix, kinetics.model.transition_matrix))
+    ours, exact = (x + x.T for x in times)
     np.testing.assert_allclose(ours.diagonal(1), exact.diagonal(1), rtol=0.03)
 
 
@@ -65,7 +70,6 @@ def test_memory_recovers_a_chain_behind_noisy_labels_exactly():
     )
     fitted = estimators.with_memory(1e6 * counts[:3], steps, 5)
     np.testing.assert_allclose(fitted.transition_matrix, hidden, atol=1e-7)
-    np.testing.assert_allclose(fitted.passage_times, 5 * dense_passage_times(hidden), rtol=1e-6)
     np.testing.assert_allclose(fitted.predict(40), counts[3] / populations[:, None], atol=1e-7)
     np.testing.assert_allclose(fitted.staying(np.array([40]))[0], fitted.predict(40).diagonal())
 
@@ -80,7 +84,8 @@ def test_wrong_labels_do_not_make_a_rare_state_commoner():
     unmixed = replace(plain, rotation=estimators.unmixing(triples))
     assert plain.populations[2] > 2 * populations[2]
     np.testing.assert_allclose(unmixed.populations, populations, rtol=0.1)
-    np.testing.assert_allclose(unmixed.passage_times, dense_passage_times(hidden), rtol=0.1)
+    times = [dense_passage_times(x) for x in (unmixed.transition_matrix, hidden)]
+    np.testing.assert_allclose(*times, rtol=0.1)
 
 
 def test_noisy_labels_are_given_to_the_model_with_memory():
@@ -96,6 +101,20 @@ def test_noisy_labels_are_given_to_the_model_with_memory():
     assert 0.03 < np.mean((high - low) / value) < 0.25
     # About 67 lasting transitions join each pair, among thousands of flickers.
     assert 150 < kinetics.events[0, 1] < 250
+
+
+def test_quick_passages_stay_right_beside_a_far_slower_process():
+    random = np.random.default_rng(0)
+    quick, slow = ((random.random(400_000) < chance).cumsum() % 2 for chance in (0.05, 1e-4))
+    run = np.where(
+        random.random(len(quick)) < 0.1, random.integers(4, size=len(quick)), quick + 2 * slow
+    )
+    lumping = msm.Lumping(range(4), range(4))
+    kinetics = msm.macro_kinetics(msm.estimate(run, 1), lumping, [run], bootstraps=10)
+    rates = np.kron(
+        *(np.array([[1 - p, p], [p, 1 - p]]) for p in (np.diff(slow).astype(bool).mean(), 0.05))
+    )
+    np.testing.assert_allclose(kinetics.bare_passage_times, dense_passage_times(rates), rtol=0.35)
 
 
 def test_what_is_counted_is_what_a_plain_loop_counts():
