@@ -132,7 +132,13 @@ def villin(data):
 
 def synthetic(_):
     """All relaxation and passage times over the exact ones, in repeated simulations."""
-    print_header("System", "Mean ratio, lowest and highest", "Within 15%", "Intervals that cover")
+    print_header(
+        "System",
+        "Mean ratio, lowest and highest",
+        "Within 15%",
+        "Intervals that cover",
+        "Left empty",
+    )
     for name, (make, frames, runs) in SYSTEMS.items():
         system = make()
         pairs = ~np.eye(len(system.hearts), dtype=bool)
@@ -144,11 +150,11 @@ def synthetic(_):
             both = zip(found.timescales, found.passage_times, strict=True)
             ratios.append([np.r_[scales, times[pairs]] / exact for scales, times in both])
         value, low, high = np.swapaxes(ratios, 0, 1)
+        given = np.isfinite(value)
+        means = np.nanmean(value[:, given.any(axis=0)], axis=0)
+        shares = (np.abs(value - 1) <= 0.15)[given], ((low <= 1) & (high >= 1))[given], ~given
         print_row(
-            name,
-            f"{value.mean(axis=0).min():.2f} to {value.mean(axis=0).max():.2f}",
-            f"{np.mean(np.abs(value - 1) <= 0.15):.0%}",
-            f"{np.mean((low <= 1) & (high >= 1)):.0%}",
+            name, f"{means.min():.2f} to {means.max():.2f}", *(f"{x.mean():.0%}" for x in shares)
         )
 
 

@@ -36,6 +36,7 @@ _USUAL_FIT, _FITS_PER_TIMESCALE = 8, 20
 _LEAST_HORIZON, _LEAST_WINDOWS = 10, 10
 # A later fit is noisier, so it must lower the error by this factor to displace an earlier one.
 _CLEAR_GAIN = 0.95
+_LEAST_SIGNAL = 5
 
 
 @dataclass(frozen=True)
@@ -121,17 +122,10 @@ def choose_model(
         steps = _steps_for(trajectories, lag)
         seen = observe(model, labels, trajectories, blocks, steps)
         counts = seen.transitions.sum(axis=0)
-        # Wrong labels make the microstates far too fast, so every fit may raise this.
-        slowest = _slowest(candidates[HUMMER_SZABO])
-        for last in _FIT_STEPS[1:][_FIT_STEPS[1:] < steps[-1]]:
-            if last > max(_USUAL_FIT, min(slowest, steps[-1]) / _FITS_PER_TIMESCALE):
-                break
-            used = np.isin(steps, _FIT_STEPS) & (steps <= last)
-            memory = with_memory(counts[used], steps[used], lag)
-            if memory and memory.eigenvalues[0] < 1:  # Noise can make a process seem endless.
-                name = f"a model with memory (IGME at {steps[used][-2]} and {last} lags)"
-                candidates[name], fits[name] = memory, steps[used]
-                slowest = max(slowest, _slowest(memory))
+        memories, slowest = _memory_fits(counts, steps, lag, _slowest(candidates[HUMMER_SZABO]))
+        for used, memory in memories:
+            name = f"a model with memory (IGME at {used[-2]} and {used[-1]} lags)"
+            candidates[name], fits[name] = memory, used
         checked = np.count_nonzero(steps <= max(_LEAST_HORIZON, 2 * slowest))
         steps, counts = steps[:checked], counts[:checked]
         seen = seen._replace(transitions=seen.transitions[:, :checked])
@@ -206,6 +200,31 @@ def summarise(
         np.min([bottlenecks(hops) for hops in both], axis=0),
         np.min(crossed, axis=0).round().astype(np.int64),
     )
+
+
+def _memory_fits(
+    counts: Floats, steps: Ints, lag: int, slowest: float
+) -> tuple[list[tuple[Ints, Projection]], float]:
+    """Return the fits worth judging, with the steps that each used, and the slowest timescale.
+
+    Wrong labels make the microstates' `slowest` far too short, so every fit may raise it.
+    """
+    fits = []
+    for last in _FIT_STEPS[1:][_FIT_STEPS[1:] < steps[-1]]:
+        if last > max(_USUAL_FIT, min(slowest, steps[-1]) / _FITS_PER_TIMESCALE):
+            break
+        used = np.isin(steps, _FIT_STEPS) & (steps <= last)
+        memory = with_memory(counts[used], steps[used], lag)
+        if memory and memory.eigenvalues[0] < 1:  # Noise can make a process seem endless.
+            fits.append((steps[used], memory))
+            slowest = max(slowest, _slowest(memory))
+    if not fits:
+        return fits, slowest
+    # Between close lags, flickers can drown a slow decay. Such a fit could only win by luck.
+    last_fit = fits[-1][1]
+    noise = (1 - np.sum(last_fit.amplitudes[:, 0] ** 2)) / np.sqrt(counts[0].sum() / lag)
+    shortest = _LEAST_SIGNAL * noise * _slowest(last_fit)
+    return [x for x in fits[:-1] if x[0][-1] - x[0][-2] >= shortest] + fits[-1:], slowest
 
 
 def _slowest(projection: Projection) -> float:

@@ -18,6 +18,8 @@ MAX_KINETIC_MACROSTATES = 100
 # Poorly sampled macrostates may hold this share of a population or a time before they spoil it.
 _MOST_DOUBTFUL = 0.2
 _WIDEST_RATIO = 100
+# Labels are noisy if flickers take more than a tenth of the slowest process.
+_LEAST_CLEAN = 0.9
 
 
 class Validation(NamedTuple):
@@ -147,11 +149,16 @@ class MacroKinetics:
         """The mean first-passage time from the row to the column, of shape (M, M).
 
         A time is also unknown if much of it is spent in a sink from which few runs have escaped.
+        With noisy labels, that goes for a detour across a far slower process too, because the data
+        cannot show from which macrostate such detours start.
         """
         times, scarce = self.bare_passage_times, self.events < LEAST_EVENTS
         # On the way from i to j, the time spent in k is pi_k (t_ij + t_jk - t_ik).
-        sinks = self.model.populations[:, None] * scarce * (1 - np.eye(len(times)))
-        lost = times * sinks.sum(axis=0) + (times * sinks.T).sum(axis=1) - times @ sinks
+        spent = self.model.populations * (times[:, :, None] + times - times[:, None])
+        doubtful = np.broadcast_to(scarce.T, spent.shape)
+        if np.sum(self.model.amplitudes[:, 0] ** 2) < _LEAST_CLEAN:
+            doubtful = doubtful | (times.T > _WIDEST_RATIO * times[:, :, None])
+        lost = (spent * doubtful).sum(axis=2)
         steps = passage_steps(self.replicate_flows, self.replicates.populations)
         found = estimate_of(times, self.model.lag * steps)
         return found.where(~scarce & (lost <= _MOST_DOUBTFUL * times) & _bounded(found))
