@@ -1,4 +1,4 @@
-"""Rank the lumping methods on public data, with default settings.
+"""Rank the lumping methods on public data: the paper's five, and `refined`.
 
     python benchmarks/lumping_study.py DATA [OUT] [-n RANKS]
 
@@ -16,6 +16,7 @@ from timing import print_header, print_row, skerry_seconds
 
 from skerry.jobs.api import load_results
 from skerry.jobs.lump.figures import title_of
+from skerry.jobs.lump.settings import PAPER_METHODS
 from skerry.jobs.lump.statistics import correlation
 
 #: The data, the number of macrostates, and the number of replicates.
@@ -31,12 +32,13 @@ STUDIES = [
 ]
 
 
-def finished(data, out, ranks):
-    for name, size, bootstraps in STUDIES:
-        run = out / f"{name}-{size}"
+def finished(studies, data, out, ranks, **keys):
+    for name, size, bootstraps in studies:
+        run = out / "-".join(map(str, [name, *np.atleast_1d(size)]))
         if not (run / "results.h5").exists():
             job = out / f"{run.name}.yaml"
-            job.write_text(json.dumps(job_on(data, name, macrostates=size, bootstraps=bootstraps)))
+            own = {"macrostates": size, "bootstraps": bootstraps} | keys
+            job.write_text(json.dumps(job_on(data, name, **own)))
             command = ("resume", run) if run.exists() else ("run", job, "--out", run)
             skerry_seconds(*command, "--no-report", ranks=ranks)
         yield name, load_results(run)
@@ -83,8 +85,14 @@ def print_rankings(studies):
         print_row(name, results.size, ", ".join(ranking), *correlations)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+def print_studies(data, out, ranks):
+    studies = list(finished(STUDIES, data, out, ranks, methods=[*PAPER_METHODS, "refined"]))
+    print_refined(studies)
+    print_rankings(studies)
+
+
+def main(description, work):
+    parser = argparse.ArgumentParser(description=description.partition("\n")[0])
     parser.add_argument("data", type=Path, help="the folder that holds msm/")
     parser.add_argument("out", type=Path, nargs="?", help="by default, a temporary folder")
     parser.add_argument("-n", "--ranks", type=int)
@@ -92,10 +100,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         out = arguments.out or Path(scratch)
         out.mkdir(parents=True, exist_ok=True)
-        studies = list(finished(arguments.data.absolute(), out, arguments.ranks))
-        print_refined(studies)
-        print_rankings(studies)
+        work(arguments.data.absolute(), out, arguments.ranks)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, print_studies)
