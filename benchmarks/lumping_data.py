@@ -49,6 +49,16 @@ def block_chain(states: int, blocks: int = 21, links: int = 15) -> csr_array:
     return csr_array(coo_array((1.0 + random.poisson(rates), cells), shape=(states, states)))
 
 
+def walk(size: int) -> np.ndarray:
+    """Return a walk among 12 basins: 500, 5,000 or 50,000 microstates, and 100 frames for each."""
+    states = (500, 5_000, 50_000)[size]
+    rng = np.random.default_rng(size)
+    frames = 100 * states
+    basin = np.cumsum(rng.choice([-1, 0, 1], frames, p=[0.005, 0.99, 0.005])) % 12
+    within = np.cumsum(rng.integers(-8, 9, frames)) % (states // 12)
+    return within * 12 + basin
+
+
 def job_on(data: Path, name: str, **keys: object) -> dict[str, object]:
     """Return the keys of a lump job on a set, with the paper's HNEG grid for its molecule."""
     return {

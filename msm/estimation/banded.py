@@ -11,9 +11,15 @@ from .counts import row_of_entries
 _MAX_FILL = 8
 
 
+def bandwidth(matrix: csr_array) -> int:
+    """Return how far from the diagonal a symmetric matrix has entries."""
+    rows = np.flatnonzero(np.diff(matrix.indptr))
+    return int((np.maximum.reduceat(matrix.indices, matrix.indptr[rows]) - rows).max())
+
+
 def is_narrow(matrix: csr_array) -> bool:
     """Tell whether the band of a symmetric matrix holds only a few times its non-zeros."""
-    width = int((matrix.indices - row_of_entries(matrix)).max()) + 1
+    width = bandwidth(matrix) + 1
     return bool(width * matrix.shape[0] <= _MAX_FILL * matrix.nnz and 20 * width < matrix.shape[0])
 
 

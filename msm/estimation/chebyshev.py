@@ -1,4 +1,4 @@
-"""Chebyshev polynomials of a sparse matrix, applied to 16 vectors at a time in vector registers."""
+"""Chebyshev polynomials of a sparse matrix, applied to many vectors at once in vector registers."""
 
 from typing import Any
 
@@ -12,9 +12,16 @@ from ...common.arrays import aligned_zeros
 from ...common.compiled import kernel
 from ...common.intrinsics import broadcast, operation, pointer
 from ..trajectories import Floats, Ints
+from .banded import bandwidth
 
 PANEL = 16
-_CACHED_STATES = 12_000
+_CACHED_STATES = 6_000
+_FRONT_ROWS = 256
+
+
+def is_long(matrix: csr_array) -> bool:
+    """Tell whether a matrix is too large for the cache, while several of its bandwidths fit."""
+    return bool(matrix.shape[0] > _CACHED_STATES > 4 * bandwidth(matrix))
 
 
 class PanelMatrix:
@@ -23,67 +30,83 @@ class PanelMatrix:
     def __init__(self, matrix: csr_array) -> None:
         self.matrix = matrix
         self._rows = matrix.indptr, matrix.indices.astype(np.int32, copy=False), matrix.data
-        self._order: Ints | slice = slice(None)
-        self._panels = [aligned_zeros((matrix.shape[0], PANEL), np.float64) for _ in range(2)]
-
-    def localise(self, modes: Floats) -> None:
-        """Store together the states on which rough slow `modes` agree in sign.
-
-        Most links are among those, so a product then reads from the cache. Each row keeps the
-        order of its entries, and so no result changes by a bit.
-        """
-        if len(modes) > _CACHED_STATES and isinstance(self._order, slice):
-            signs = (modes[:, :PANEL] > 0) @ (1 << np.arange(PANEL)[::-1])
-            self._order = np.argsort(signs.astype(np.uint16), kind="stable")
-            rows, places = self.matrix[self._order], np.argsort(self._order).astype(np.int32)
-            self._rows = rows.indptr.astype(self._rows[0].dtype), places[rows.indices], rows.data
+        self._band = bandwidth(matrix) if is_long(matrix) else 0
+        # Twice the vectors at a time keep the adders busy, if the cache can hold them.
+        self._lanes = PANEL * (2 if self._band or matrix.shape[0] <= _CACHED_STATES else 1)
+        self._panels = aligned_zeros((2, matrix.shape[0] * self._lanes), np.float64)
 
     def apply_chebyshev(
         self, vectors: Floats, out: Floats, degree: int, centre: float = 0.0, radius: float = 1.0
     ) -> None:
         """Write ``T_degree((matrix - centre) / radius) @ vectors`` to `out`, which may be them."""
-        current, previous = self._panels
-        for first in range(0, vectors.shape[1], PANEL):
-            current[:], previous[:] = vectors[self._order, first : first + PANEL], 0
-            for order in range(degree):
-                _recur(*self._rows, current, previous, (2 if order else 1) / radius, centre)
-                current, previous = previous, current
-            out[self._order, first : first + PANEL] = current
+        n, width = vectors.shape
+        depth = max(_CACHED_STATES // (self._band + _FRONT_ROWS), 1) if self._band else 1
+        for first in range(0, width, self._lanes):
+            lanes = min(self._lanes, width - first)
+            even, odd = panels = self._panels[:, : n * lanes].reshape(2, n, lanes)
+            even[:], odd[:] = vectors[:, first : first + lanes], 0
+            for order in range(0, degree, depth):
+                orders = order, min(order + depth, degree)
+                _recur(*self._rows, even, odd, *orders, self._band, centre, radius)
+            out[:, first : first + lanes] = panels[degree % 2]
 
 
-@operation(types.UniTuple(types.float64, PANEL))
-def _row_times_panel(
-    builder: Any, columns: Any, values: Any, start: Any, stop: Any, panel: Any
-) -> Any:
-    """Return the tuple ``values[start:stop] @ panel[columns[start:stop]]``, for int32 columns.
+def _row_step(lanes: int) -> Any:
+    """Make the recurrence for one row of so many vectors: numba would keep its sums in memory."""
 
-    numba itself would keep the 16 sums in memory.
-    """
-    real, index = ir.DoubleType(), ir.IntType(32)
-    vector = ir.VectorType(real, PANEL)
-    total = cgutils.alloca_once_value(builder, vector([0.0] * PANEL))
-    with cgutils.for_range(builder, stop, start=start) as loop:
-        column = builder.load(pointer(builder, columns, loop.index, index, index))
-        value = builder.load(pointer(builder, values, loop.index, real, real))
-        row = builder.load(pointer(builder, panel, column, vector, vector), align=8)
-        term = builder.fmul(broadcast(builder, value, PANEL), row)
-        builder.store(builder.fadd(builder.load(total), term), total)
-    sums = [builder.extract_element(builder.load(total), index(lane)) for lane in range(PANEL)]
-    return cgutils.pack_array(builder, sums)
+    @operation(types.void)
+    def step(builder: Any, *arguments: Any) -> None:
+        """Set ``previous[i] = scale * ((matrix - centre) @ current)[i] - previous[i]``."""
+        columns, values, start, stop, current, previous, i, scale, centre = arguments
+        real, index = ir.DoubleType(), ir.IntType(32)
+        vector = ir.VectorType(real, lanes)
+
+        def times(number: Any, row: Any) -> Any:
+            loaded = builder.load(pointer(builder, current, row, vector, vector), align=8)
+            return builder.fmul(broadcast(builder, number, lanes), loaded)
+
+        total = cgutils.alloca_once_value(builder, vector([0.0] * lanes))
+        with cgutils.for_range(builder, stop, start=start) as loop:
+            column = builder.load(pointer(builder, columns, loop.index, index, index))
+            value = builder.load(pointer(builder, values, loop.index, real, real))
+            builder.store(builder.fadd(builder.load(total), times(value, column)), total)
+        shifted = builder.fsub(builder.load(total), times(centre, i))
+        scaled = builder.fmul(broadcast(builder, scale, lanes), shifted)
+        place = pointer(builder, previous, i, vector, vector)
+        builder.store(builder.fsub(scaled, builder.load(place, align=8)), place, align=8)
+
+    return step
 
 
-@kernel
+_single_step, _double_step = _row_step(PANEL), _row_step(2 * PANEL)
+
+
+@kernel(_nrt=False)
 def _recur(
     pointers: Ints,
     columns: Ints,
     values: Floats,
-    current: Floats,
-    previous: Floats,
-    scale: float,
+    even: Floats,
+    odd: Floats,
+    first: int,
+    last: int,
+    band: int,
     centre: float,
+    radius: float,
 ) -> None:
-    """Overwrite `previous` with ``scale * (matrix - centre) @ current - previous``."""
-    for i in range(len(current)):
-        sums = _row_times_panel(columns, values, pointers[i], pointers[i + 1], current)
-        for lane in range(PANEL):
-            previous[i, lane] = scale * (sums[lane] - centre * current[i, lane]) - previous[i, lane]
+    """Raise the polynomial from order `first` to `last`. Each order overwrites the last but one.
+
+    The orders go down the rows together, each `band` rows behind the one before, so that all but
+    the first find the matrix and the vectors in the cache.
+    """
+    n = len(even)
+    for front in range(0, n + (last - first - 1) * band, _FRONT_ROWS):
+        for order in range(first, last):
+            current, previous = (odd, even) if order % 2 else (even, odd)
+            scale, top = (2 if order else 1) / radius, front - (order - first) * band
+            for i in range(max(top, 0), min(top + _FRONT_ROWS, n)):
+                start, stop = pointers[i], pointers[i + 1]
+                if even.shape[1] == PANEL:
+                    _single_step(columns, values, start, stop, current, previous, i, scale, centre)
+                else:
+                    _double_step(columns, values, start, stop, current, previous, i, scale, centre)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from ..trajectories import Floats
 from .banded import is_narrow
+from .chebyshev import is_long
 from .spectrum import (
     DENSE_STATES,
     Spectrum,
@@ -31,8 +32,10 @@ def leading_modes(flows: csr_array, count: int) -> Spectrum:
 
     if not 1 < count <= _FEW_MODES or flows.shape[0] <= DENSE_STATES:
         return slowest_modes(flows, count)
+    if not (narrow := is_narrow(flows)) and is_long(flows):
+        return slowest_modes(flows, count)  # Its products stay in the cache, and ARPACK's do not.
     matrix, stationary = symmetric_form(flows)
-    apply = inverse_at_one(matrix) if (narrow := is_narrow(matrix)) else matrix.dot
+    apply = inverse_at_one(matrix) if narrow else matrix.dot
     try:
         gains, vectors = _largest(apply, stationary[None], count - 1, _TOLERANCE)
         values = np.einsum("ij,ij->j", vectors, matrix @ vectors)

@@ -20,6 +20,7 @@ from .counts import row_of_entries
 from .failures import NumericalError
 
 DENSE_STATES = 150
+_CACHED_ROWS = 256
 _MAX_PASSES = 100
 _MAX_DEGREE = 400
 _LANCZOS_STEPS = 20
@@ -107,7 +108,6 @@ def _iterate(
     panels = PanelMatrix(matrix)
     sharpen = _InverseFilter(matrix, stationary) if is_narrow(matrix) else _ChebyshevFilter(panels)
     if len(values):
-        panels.localise(vectors)
         # The noise holds whatever mode the guess lacks.
         vectors += (random.random(vectors.shape) - 0.5) * (_NOISE / math.sqrt(n))
         sharpen.aim(values[max(_count_above(values, above, count) - 1, 0)], values[-1], _GUESS_GAIN)
@@ -118,8 +118,8 @@ def _iterate(
         if grown := width - vectors.shape[1]:
             vectors = np.hstack([vectors, random.random((n, grown)) - 0.5])
         sharpen.apply(vectors, done - done % PANEL, fresh=grown > 0)
-        values, vectors, residuals = _ritz_pairs(panels, vectors, stationary)
-        panels.localise(vectors)
+        watched = count if width >= _width_for(count) else width
+        values, vectors, residuals = _ritz_pairs(panels, vectors, stationary, watched)
 
         wanted = _count_above(values, above, count)
         # The first estimate below the threshold may still rise by about its residual.
@@ -200,9 +200,9 @@ def _width_for(count: int) -> int:
 
 
 def _ritz_pairs(
-    panels: PanelMatrix, vectors: Floats, stationary: Floats
+    panels: PanelMatrix, vectors: Floats, stationary: Floats, count: int
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the best eigenvalues, eigenvectors and residual norms in the span of `vectors`."""
+    """Return the best eigenpairs in the span of `vectors`, and the first `count` residual norms."""
     for _ in range(_MAX_PASSES):  # Nearly dependent vectors take a second or third round.
         _deflate(vectors, stationary)
         gram = vectors.T @ vectors
@@ -218,10 +218,14 @@ def _ritz_pairs(
     panels.apply_chebyshev(vectors, images, 1)
     values, rotation = np.linalg.eigh(whiten.T @ (vectors.T @ images) @ whiten)
     values, rotation = values[::-1], whiten @ rotation[:, ::-1].copy()
-    rotated = vectors @ rotation
-    misses = np.matmul(images, rotation, out=vectors)
-    misses -= np.multiply(rotated, values, out=images)
-    return values, rotated, np.sqrt(np.einsum("ij,ij->j", misses, misses))
+    rotated, squares = vectors @ rotation, np.zeros(min(count, len(values)))
+    leading = rotation[:, :count].copy()
+    for first in range(0, len(vectors), _CACHED_ROWS):
+        rows = slice(first, first + _CACHED_ROWS)
+        misses = images[rows] @ leading
+        misses -= rotated[rows, :count] * values[:count]
+        squares += np.einsum("ij,ij->j", misses, misses)
+    return values, rotated, np.sqrt(squares)
 
 
 def _deflate(vectors: Floats, stationary: Floats) -> None:

@@ -134,11 +134,20 @@ def test_slowest_modes_equal_a_dense_solver(flows, count, solve):
     assert (vectors.max(axis=0) >= -vectors.min(axis=0)).all()
 
 
-def test_storing_linked_states_together_changes_no_bit(monkeypatch):
-    flows = random_counts(400, 0, density=0.05)
-    plain = slowest_modes(tidy(flows + flows.T), 12)
-    monkeypatch.setattr(chebyshev, "_CACHED_STATES", 100)
-    np.testing.assert_array_equal(slowest_modes(tidy(flows + flows.T), 12).vectors, plain.vectors)
+@pytest.mark.parametrize("degree", [1, 2, 9])
+@pytest.mark.parametrize("cached", [50, 1500], ids=["an order a pass", "five orders a pass"])
+def test_chebyshev_products_follow_the_recurrence(degree, cached, monkeypatch):
+    monkeypatch.setattr(chebyshev, "_CACHED_STATES", cached)
+    random, offsets = np.random.default_rng(0), [0, 1, 7, 40]
+    half = sparse.diags_array([random.random(2000 - k) / 8 for k in offsets], offsets=offsets)
+    matrix, vectors = tidy(half + half.T), random.random((2000, 48))
+    assert chebyshev.is_long(matrix) == (cached == 1500)
+    shifted = (matrix - 0.1 * sparse.eye_array(2000)) / 0.9
+    previous, expected = vectors, shifted @ vectors
+    for _ in range(degree - 1):
+        previous, expected = expected, 2 * shifted @ expected - previous
+    chebyshev.PanelMatrix(matrix).apply_chebyshev(vectors, vectors, degree, 0.1, 0.9)
+    np.testing.assert_allclose(vectors, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("above", [0.99, 0.5, 0.3])
