@@ -21,6 +21,7 @@ Singles = NDArray[np.float32]
 
 _STREAMED = (".xtc", ".trr", ".dcd", ".nc", ".ncdf", ".netcdf", ".h5")
 _READ_WHOLE = (".pdb", ".pdb.gz", ".gro")
+_AMBER = (".prmtop", ".parm7", ".prm7")
 _CHUNK_BYTES = 1 << 23
 _AKMA_PS = 0.04888821
 _READ_ERRORS = (OSError, RuntimeError, ValueError, TypeError, IndexError, KeyError, AssertionError)
@@ -63,6 +64,9 @@ def read_topology(path: Path) -> Any:
         topology = library.load_topology(str(path))
     if not topology.n_atoms:
         raise InputError(f"{path} holds no atoms")
+    if path.suffix.lower() in _AMBER and topology.residue(0).resSeq == 0:
+        for residue in topology.residues:  # mdtraj counts these from 0, and Amber from 1.
+            residue.resSeq += 1
     return topology
 
 
@@ -74,7 +78,7 @@ class CoordinateFile:
     length : int
         The number of whole frames.
     cut_short : bool
-        Whether part of a further frame follows them.
+        Whether the file was meant to hold more.
     step_time : float
         The integrator's time step in ps that the file's times imply, or 0 if it does not say.
     """

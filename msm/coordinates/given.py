@@ -23,6 +23,7 @@ _CLOCK = re.compile(r"#?\s*((time|frames?|steps?|index)(\W.*|_[fpnu]s)?|t\s*[(\[
 _ANGLE = re.compile(
     r"(?!.*(sin|cos))(.*[\W_])?(phi|psi|chi|omega|dihedral|torsion)([\W\d_].*)?", re.I
 )
+_RUN = re.compile(r"(run|replica|traj|trajectory|walker)(_?id)?", re.I)
 _NAMES = ("names", "feature_names", "columns")
 
 
@@ -40,7 +41,8 @@ def read_features(
     """Read a text table, an ``.npy`` array, or an ``.npz`` file of runs or of named columns.
 
     `names` replace the file's own. `angles` are patterns for the names of the features that wrap
-    round; by default these are told by names such as phi. A column of times is no feature.
+    round; by default these are told by names such as phi. Columns that give the time or
+    number the runs are no features.
     """
     with opening(path):
         header, tables = _tables(path)
@@ -54,7 +56,14 @@ def read_features(
     first = next(iter(tables.values()))[:, 0]
     if not clocks and len(first) > 9 and first[1] > first[0]:  # Only a clock rises so evenly.
         clocks = [0] * bool(np.allclose(np.diff(first), first[1] - first[0], rtol=0.01))
-    kept = [at for at in range(width) if at not in clocks]
+    labels = [at for at, name in enumerate(header) if _RUN.fullmatch(name.strip())]
+    if labels and all(np.isfinite(table[:, labels[0]]).all() for table in tables.values()):
+        tables = {
+            f"{key}:{run:g}": table[table[:, labels[0]] == run]
+            for key, table in tables.items()
+            for run in np.unique(table[:, labels[0]])
+        }
+    kept = [at for at in range(width) if at not in clocks + labels]
     own = [header[at].strip() for at in kept]
     if names and len(names) not in (width, len(kept)):
         raise InputError(f"{path} has {len(kept):,} features, but there are {len(names):,} names")

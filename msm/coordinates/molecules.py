@@ -23,7 +23,7 @@ _CAPS = {"ACE", "NME", "NMA", "NH2", "NHE", "NAC", "FOR", "CT3"}
 _SALT = re.compile(r"(NA|K|CL|LI|CS|RB|BR|SOD|POT|CLA|LIT|CES|ION)[+-]?", re.IGNORECASE)
 _WATER = re.compile(r"P?W|WF|T[345]P|TP[345]|TIP.*|SPC.?|OPC.?|DOD", re.IGNORECASE)
 # These come with a crystal structure, and would pass for ligands that leave.
-_ADDITIVES = {"SO4", "PO4", "NO3", "GOL", "EDO", "PEG", "DMS", "ACT", "MPD"}
+_ADDITIVES = {"SO4", "PO4", "NO3", "GOL", "EDO", "PEG", "DMS", "ACT", "MPD", "BME"}
 _ANCHORS = ("CA", "BB", "C4'", "C4*", "CH3")
 # The atoms that join one residue to the next, and their greatest distance in nm.
 _LINKS = (("C", "N", 0.25), ("O3'", "P", 0.25), ("CA", "CA", 0.45), ("BB", "BB", 0.55))

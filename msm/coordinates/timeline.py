@@ -268,10 +268,7 @@ def _remarks(
 
     remarks = []
     if short := [one.name for one in clocks if one.cut_short]:
-        remarks.append(
-            f"{short[0]} ends part of the way through a frame{others(len(short))}. "
-            "The whole frames are used."
-        )
+        remarks.append(f"{short[0]} was cut short{others(len(short))}. Its whole frames are used.")
     if across := [(a, b) for a, b in joints if a != b]:
         before, after = (clocks[file].name for file in across[0])
         remarks.append(f"{after} continues {before}{others(len(across))}, so they are one run.")

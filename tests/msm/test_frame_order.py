@@ -142,6 +142,10 @@ def test_features_as_people_save_them(tmp_path):
     np.savetxt(tmp_path / "a.xvg", timed, "%g", header='@ title "angles"', comments="")
     for name in ("a.npy", "a.xvg"):
         assert read_features(tmp_path / name, ["phi", "d1"]).features == expected
+    np.savetxt(tmp_path / "runs.txt", np.c_[A[:20] % 2, values], header="replica phi d1")
+    file = read_features(tmp_path / "runs.txt")
+    assert (file.features, list(file.runs)) == (expected, [":0", ":1"])
+    assert file.runs[":1"].values == pytest.approx(values[1::2])
     values[3, 1] = np.nan
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(InputError, match="frame 3: feature 2 is missing"):

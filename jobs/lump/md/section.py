@@ -14,12 +14,12 @@ from . import figures
 from .outputs import NO_RULE, rule_text, tested_on
 from .results import Portraits
 
-_NAMED_IN_HEADLINE = 4
+_NAMED_IN_HEADLINE = 5
 _CONTRASTS_SHOWN = 3
 
 
 def opening_lines(results: LumpResults) -> list[str]:
-    """Name the macrostates with most frames."""
+    """Name the most populated macrostates."""
     if not (portraits := results.frames and results.frames.portraits) or too_few_data(results):
         return []
     rules, shares = portraits.rules, _shares(results)
@@ -27,7 +27,7 @@ def opening_lines(results: LumpResults) -> list[str]:
     count = "each of them" if fitting == len(rules) else f"{fitting or 'none'} of them"
     units = f", in {listed(portraits.units)}" if portraits.units and fitting else ""
     lines = [f"There are {len(rules)} macrostates, and a short rule describes {count}{units}."]
-    for state in np.argsort(-shares, kind="stable")[:_NAMED_IN_HEADLINE]:
+    for state in range(min(len(rules), _NAMED_IN_HEADLINE)):
         share = number(100 * shares[state])
         lines.append(f"Macrostate {state}, with {share}% of the frames: {rule_text(rules[state])}.")
     return lines
@@ -110,7 +110,7 @@ def _network(results: LumpResults) -> Content:
     shares, flows = _shares(results), kinetics.expected_transitions
     caption = (
         "The macrostates, with their shares of the frames, and the mean first-passage times along "
-        "their strongest exchanges. A dotted line has too few events for a time."
+        "their strongest exchanges. Along a dotted line, the data cannot give a time."
     )
     if len(shares) > figures.MOST_IN_NETWORK:
         caption += f" Only the first {figures.MOST_IN_NETWORK} macrostates are drawn."
