@@ -22,13 +22,19 @@ BENCHMARKS = {
     "lumping": ["DATA"],
     "lumping_study": ["DATA"],
     "kinetics": ["DATA"],
+    "coordinates": [],
 }
 
 parser = argparse.ArgumentParser(prog="python benchmarks", description=__doc__)
 parser.add_argument("data", help="the folder that holds msm/ and proteins/")
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
 parser.add_argument("--mabe", help="MABE's binary, for the evolve benchmark")
+parser.add_argument("--trypsin", help="the folder of MD files, for the coordinates benchmark")
 arguments = parser.parse_args()
+if arguments.trypsin:
+    BENCHMARKS["coordinates"] += [arguments.trypsin]
+elif not arguments.names:
+    del BENCHMARKS["coordinates"]
 if arguments.mabe:
     BENCHMARKS["evolve"] += ["--mabe", arguments.mabe]
 if unknown := set(arguments.names) - set(BENCHMARKS):
