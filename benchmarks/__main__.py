@@ -18,7 +18,7 @@ BENCHMARKS = {
     "contact_speed": ["DATA"],
     "contact_accuracy": ["DATA"],
     "classify_speed": [],
-    "classify_accuracy": [],
+    "classify_accuracy": ["DATA"],
     "lumping": ["DATA"],
     "lumping_study": ["DATA"],
     "kinetics": ["DATA"],
