@@ -29,7 +29,7 @@ def row_weights(
     totals = np.bincount(labels, weights, len(classes))
     if not totals.all():
         raise InputError(
-            f"every row of the class {classes[totals.argmin()]!r} has a weight of zero"
+            f"every row of the class {classes[int(totals.argmin())]!r} has a weight of zero"
         )
     if by_class == "balanced":
         weights = weights / totals[labels]

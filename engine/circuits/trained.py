@@ -136,7 +136,10 @@ def committee_named(treatments: Sequence[Treatment], name: str | None) -> Commit
         return main.committee if main.teacher is None else main.teacher
     if name == SHORT:
         if not main.short:
-            raise InputError("this run has no short model: run a job without a preset to make one")
+            raise InputError(
+                "this model has no short version. A new run makes one, unless its job has "
+                "`preset: paper` or `scorecard: false`"
+            )
         return main.short[0].committee
     names = ", ".join(one.name for one in treatments)
     raise InputError(f"there is no treatment {name!r}; choose from {names}")

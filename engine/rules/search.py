@@ -36,11 +36,17 @@ class RuleSet(NamedTuple):
     rules: list[Literals]
     weights: list[float]
     worth: list[float]  # what the loss would rise by without each rule, less its cost
-    loss: float  # with the cost of the conditions
+    loss: float  # with the penalty on the weights, and the cost
+    cost: float  # of the conditions
 
     @property
     def size(self) -> int:
         return len(self.rules) - 1
+
+    @property
+    def wordy(self) -> bool:
+        """Whether it has more conditions than its rules may have on average."""
+        return sum(map(len, self.rules)) > MEAN_CONDITIONS * self.size
 
     def or_fitter(self, child: "RuleSet") -> "RuleSet":
         """Return `child` if it is fitter by more than the fits' own error, and else this set."""
@@ -108,7 +114,7 @@ class Search:
         found, variances = fitted.tolist(), self._regression.inverse.diagonal().tolist()
         costs = [self._cost * len(one) + self._narrowing * len(one[1:]) for one in rules]
         worth = [w * w / v / 2 - c for w, v, c in zip(found, variances, costs, strict=False)]
-        self._fitted = RuleSet(rules, found, worth, loss + sum(costs))
+        self._fitted = RuleSet(rules, found, worth, loss + sum(costs), sum(costs))
         return self._fitted
 
     def scores(self, parent: RuleSet) -> NDArray[np.float32]:
@@ -134,15 +140,14 @@ class Search:
         """Drop the least useful rules, until the set is within its limits and all pay their way."""
         while parent.size:
             places = range(1, len(parent.rules))
-            wordy = sum(map(len, parent.rules)) > MEAN_CONDITIONS * parent.size
-            if wordy:
+            if parent.wordy:
                 place = min(
                     (place for place in places if len(parent.rules[place]) > MEAN_CONDITIONS),
                     key=parent.worth.__getitem__,
                 )
             else:
                 place = min(places, key=parent.worth.__getitem__)
-            forced = wordy or parent.size > size
+            forced = parent.wordy or parent.size > size
             if not forced and parent.worth[place] > 0:
                 break
             smaller = self.without(parent, place)

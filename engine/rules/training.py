@@ -17,10 +17,12 @@ from ..circuits.trained import ShortModel
 from ..driver import Archipelago, Handle, Stages, evolve_islands
 from .distillation import Distillation, join_samples, teach
 from .island import Champions, RuleIslands
-from .logistic import cover
+from .logistic import L2_PENALTY, cover
 from .search import Literals, RuleSet, Search, as_array, as_rules
 
 ISLANDS = 8
+_NEGLIGIBLE = 0.01  # As a share of the log loss with no rules.
+_ROWS_PER_CONDITION = 30  # So many rows of the rarer side are not told apart by chance.
 _COMPARED_ROWS = 4096
 _SAME_RULE = 0.7  # Two rules count as one if the rows that they cover correlate so well.
 
@@ -77,9 +79,35 @@ def recombine(
         best = min(fitted, key=lambda one: one.loss)
         for rule in dict.fromkeys(rule for rules in parents for rule in rules):
             best = best.or_fitter(search.joined(best, rule, size))
-        sets[label] = search.polished(best, size)
+        sets[label] = _essential(search, source, label, search.polished(best, size))
     sets = _refitted(search, source, sets)
     return _described(sets, rivals, source, teacher.load(), size)
+
+
+def _essential(search: Search, source: Distillation, label: int, found: RuleSet) -> RuleSet:
+    """Return a few of the rules if they explain the labels completely, and else all of them.
+
+    The others would only copy the committee's caution near the boundary.
+    """
+    rows = source.rows
+    members, real = rows.labels == label, rows.labels >= 0
+    search.aim(members.astype(float), rows.weights * real, 0)
+
+    def log_loss(one: RuleSet) -> float:
+        penalty = L2_PENALTY / 2 * sum(weight**2 for weight in one.weights[1:])
+        return one.loss - one.cost - penalty
+
+    kept, most = search.fit(found.rules), _NEGLIGIBLE * log_loss(search.fit([()]))
+    while log_loss(kept) < most:
+        places = sorted(range(1, len(kept.rules)), key=kept.worth.__getitem__)[:3]
+        smaller = (search.without(kept, place) for place in places)
+        best = min((one for one in smaller if not one.wordy), key=log_loss, default=None)
+        if best is None or log_loss(best) > most:
+            break
+        kept = best
+    rarer = min(members.sum(), (real & ~members).sum())
+    certain = rarer >= _ROWS_PER_CONDITION * sum(map(len, kept.rules))
+    return kept if certain and kept.size < found.size else found
 
 
 def _refitted(search: Search, source: Distillation, sets: dict[int, RuleSet]) -> dict[int, RuleSet]:

@@ -135,3 +135,9 @@ def test_folds_keep_groups_whole_and_share_out_a_rare_class():
     # The standard deviation is 0.1, and Student's t for two degrees of freedom is 4.303.
     found = mean_and_interval(np.array([0.6, 0.7, np.nan, 0.8]), 2 / 3)
     assert found == pytest.approx((0.7, 0.7 - 0.4303, 0.7 + 0.4303), abs=1e-4)
+
+
+def test_one_rule_that_explains_everything_stands_alone():
+    x = np.random.default_rng(0).normal(size=(500, 4))
+    (rule,) = rules(CircuitClassifier(max_rules=10).fit(x, x[:, 2] >= 0).committee_)
+    assert rule.condition == "x2 >= 0"
