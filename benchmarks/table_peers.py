@@ -45,6 +45,8 @@ class CatBoost:
 
     def fit(self, table, labels):
         self.categories = list(table.select_dtypes("category"))
+        if len(self.categories) > 20:  # Its statistics of their combinations would take too long.
+            self.model.set_params(one_hot_max_size=8)
         self.model.fit(self.spelled(table), labels, cat_features=self.categories)
         return self
 
