@@ -93,6 +93,7 @@ def pymol_script(colours: Sequence[str]) -> str:
         "set grid_mode, 1",
         "bg_color white",
         "orient polymer",
+        "zoom polymer, 3, complete=1",
     ]
     return "\n".join(lines) + "\n"
 
