@@ -157,7 +157,7 @@ class MacroKinetics:
         spent = self.model.populations * (times[:, :, None] + times - times[:, None])
         doubtful = np.broadcast_to(scarce.T, spent.shape)
         if np.sum(self.model.amplitudes[:, 0] ** 2) < _LEAST_CLEAN:
-            doubtful = doubtful | (times.T > _WIDEST_RATIO * times[:, :, None])
+            doubtful = doubtful | (_WIDEST_RATIO * times[:, :, None] < times.T)
         lost = (spent * doubtful).sum(axis=2)
         steps = passage_steps(self.replicate_flows, self.replicates.populations)
         found = estimate_of(times, self.model.lag * steps)
