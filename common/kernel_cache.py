@@ -10,6 +10,7 @@ numba has no public interface for this, so ``setup.cfg`` caps its version, and
 import fcntl
 import functools
 import hashlib
+import logging
 import pickle
 import sys
 import time
@@ -57,6 +58,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         path = self._entry(signature, context.codegen())
         if (found := _read(path, signature, context)) is not None:
             return found
+        _say_once_that_compiling_takes_time()
         context.refresh()
         with suppress(OSError):  # Without locks each rank compiles: slower, still right.
             self._wait_for_turn(path.with_suffix(".lock"))
@@ -90,6 +92,13 @@ class KernelCache(NullCache):  # type: ignore[misc]
             with suppress(BlockingIOError):
                 return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             time.sleep(0.02)
+
+
+@functools.cache
+def _say_once_that_compiling_takes_time() -> None:
+    logging.getLogger("skerry").info(
+        "Compiling Skerry's inner loops for this processor. Later runs reuse them."
+    )
 
 
 def _read(path: Path, signature: Any, context: Any) -> Any:

@@ -17,6 +17,8 @@ from .runs.outputs import outputs_of, replace_results, write_outputs
 from .runs.plan import JobSource, Plan, read_job
 from .runs.stored import job_of, model_file, results_file
 
+__all__ = ["check_job", "load_results", "predict", "rebuild_report", "resume", "run_job"]
+
 
 def run_job(
     job: JobSource,

@@ -1,6 +1,8 @@
 """Where the job is, and showing it: a bar on a terminal, periodic lines in a log."""
 
 import logging
+import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -71,7 +73,7 @@ class Display(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._bar is None:
-            print(record.getMessage(), flush=True)
+            _print(record.getMessage())
         else:
             self._bar.console.out(record.getMessage(), highlight=False)
 
@@ -89,7 +91,7 @@ class Display(logging.Handler):
             self._bar.update(0, completed=position.done, note=self._note(now), refresh=True)
         elif not self._columns and now - self._last_line > _LINE_EVERY_SECONDS:
             self._last_line = now
-            print(f"{position.stage}: {self._note(now)}", flush=True)
+            _print(f"{position.stage}: {self._note(now)}")
 
     def end(self, *, finished: bool) -> None:
         """The stage is over. Those too brief to have been waited for leave no line."""
@@ -100,9 +102,7 @@ class Display(logging.Handler):
         if finished and seconds >= 1:
             self._last_line = time.monotonic()
             count = position.total - int(self._done_before)
-            print(
-                f"{position.stage}: {count} task{'s' * (count > 1)} in {seconds:.1f} s", flush=True
-            )
+            _print(f"{position.stage}: {count} task{'s' * (count > 1)} in {seconds:.1f} s")
 
     def _note(self, now: float) -> str:
         note = f"{int(position.done)} of {position.total}"
@@ -126,3 +126,11 @@ class Display(logging.Handler):
         bar.add_task(position.stage, total=position.total, note="")
         bar.start()
         return bar
+
+
+def _print(line: str) -> None:
+    """Show a line. If its reader has gone, as ``head`` does, the job carries on in silence."""
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
