@@ -64,7 +64,8 @@ def api_reference():
         for name, one in named.items():
             if inspect.isclass(one):
                 lines += [f".. autoclass:: {module}.{name}", "   :members:"]
-                lines += ["   :exclude-members: model_config, set_fit_request, set_score_request", ""]
+                hidden = "model_config, set_fit_request, set_score_request"
+                lines += [f"   :exclude-members: {hidden}", ""]
             else:
                 lines += [f".. autofunction:: {module}.{name}", ""]
     return "\n".join(lines)
