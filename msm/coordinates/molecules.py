@@ -96,7 +96,7 @@ def find_molecules(
     residues = list(map(_residue, kept, _names(kept)))
     polymer = [one for one, raw in zip(residues, kept, strict=True) if _is_polymer(raw)]
     chains, links = _chains([one for one in polymer if chosen.isdisjoint(one.atoms)], positions)
-    chains = [chain for chain in chains if len(chain) > 1] or chains  # Else a free amino acid.
+    chains = [chain for chain in chains if len(chain) > 1] or chains  # Else it is free, as ATP is.
     in_chain = {one.name for chain in chains for one in chain}
     rest = [one for one in residues if one.name not in in_chain]
     ligands = [r for r in rest if (not chosen.isdisjoint(r.atoms) if ligand else len(r.heavy) > 1)]
@@ -128,7 +128,7 @@ def _is_polymer(residue: Any) -> bool:
         or names >= {"N", "CA", "C"}
         or "BB" in names
         or (residue.is_protein and "CA" in names)
-        or (residue.is_nucleic and "C4'" in names)
+        or names >= {"C4'", "O3'"}
     )
 
 
