@@ -170,6 +170,8 @@ def _rival_lines(results: LumpResults, order: list[int]) -> list[str]:
         measures[by_score] = "On the omitted blocks alone"
     lines = []
     for i, measure in measures.items():
+        if i == order[0] and results.bootstraps < _LEAST_REPLICATES:
+            continue  # It was just said that there is no winner.
         line = f"{measure}, {title_of(results.methods[i])} would win" + " too" * (i == order[0])
         if lost := [k for k in _losses(results, i) if k not in _losses(results, order[0])]:
             line += f", but it loses process {lost[0] + 1}"

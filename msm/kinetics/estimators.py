@@ -12,6 +12,7 @@ from .projection import Projection, nearest_orthonormal
 
 # A direction with less correlation than this left shows too much noise to be fitted.
 _LEAST_CORRELATION = 0.15
+_USUAL_SLOWING = 10
 # Only among macrostates that last several lags can a wrong label be told from a quick visit.
 _LEAST_LASTING, _LEAST_ALIGNED = 0.85, 0.9
 
@@ -63,6 +64,7 @@ def with_memory(counts: Floats, steps: Ints, lag: int) -> Projection | None:
     populations = reversible_flows(last).sum(axis=1)
     axes = _axes(populations)
     correlations = [_reduced(balanced(x, populations), populations, axes) for x in counts]
+    frames = counts[0].sum(axis=1) / lag  # In lags.
     rest, values, amplitudes = np.eye(axes.shape[1]), [], []
     for k in range(len(steps) - 1, 0, -1):
         left, directions = np.linalg.eigh(rest.T @ correlations[k] @ rest)
@@ -72,8 +74,13 @@ def with_memory(counts: Floats, steps: Ints, lag: int) -> Projection | None:
         falls, rotation = np.linalg.eigh(whitened.T @ correlations[k - 1] @ whitened)
         shown = correlations[k] @ whitened @ rotation
         fitted = falls.clip(min=1) ** (-1 / (steps[k] - steps[k - 1]))
-        # Memory only slows a decay, so the decay without memory is a floor. It takes up the noise.
-        values.append(np.maximum(fitted, (shown**2).sum(axis=0) ** (1 / steps[k])))
+        # Memory only slows a decay, so the decay without memory is a floor. Noise in a rare process
+        # can stop the decay altogether, so one event in all the frames that show it is a ceiling.
+        strength = (shown**2).sum(axis=0)
+        least = strength ** (1 / steps[k])
+        one_event = np.exp(-(1 / frames) @ (axes @ shown) ** 4 / strength**2)
+        most = np.maximum(one_event, least ** (1 / _USUAL_SLOWING))
+        values.append(np.maximum(np.minimum(fitted, most), least))
         amplitudes.append(shown / values[-1] ** (steps[k] / 2))
         rest = rest @ directions[:, ~alive]
     left, directions = np.linalg.eigh(rest.T @ correlations[0] @ rest)

@@ -215,7 +215,7 @@ def _memory_fits(
             break
         used = np.isin(steps, _FIT_STEPS) & (steps <= last)
         memory = with_memory(counts[used], steps[used], lag)
-        if memory and memory.eigenvalues[0] < 1:  # Noise can make a process seem endless.
+        if memory and memory.eigenvalues[0] < 1:
             fits.append((steps[used], memory))
             slowest = max(slowest, _slowest(memory))
     if not fits:

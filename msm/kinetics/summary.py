@@ -184,6 +184,9 @@ class MacroKinetics:
         mode = self.model.eigenvectors[np.argmax(self.crossings >= LEAST_EVENTS)]
         shares = self.counted.frame_shares
         weights = shares * mode * np.where(shares @ (mode > 0) > 0.5, 1, -1)
+        sampled = weights * self.well_sampled
+        if sampled.min() < 0 < sampled.max():
+            weights = sampled
         return int(weights.argmin()), int(weights.argmax())
 
     def reactive_flux(self, source: ArrayLike, target: ArrayLike) -> ReactiveFlux:

@@ -74,6 +74,12 @@ def test_memory_recovers_a_chain_behind_noisy_labels_exactly():
     np.testing.assert_allclose(fitted.staying(np.array([40]))[0], fitted.predict(40).diagonal())
 
 
+def test_noise_cannot_make_a_rare_process_endless():
+    steady = np.array([[9000.0, 10], [10, 40]])
+    fitted = estimators.with_memory(np.array([steady, steady]), np.array([1, 2]), 1)
+    assert 40 < fitted.timescales[0] < 60  # The rare state has 50 frames.
+
+
 def test_wrong_labels_do_not_make_a_rare_state_commoner():
     flows = np.array([[0.696, 0.003, 0.001], [0.003, 0.2465, 0.0005], [0.001, 0.0005, 0.0485]])
     populations = flows.sum(axis=1)
