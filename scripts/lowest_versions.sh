@@ -9,5 +9,5 @@ venv=${VENV:-$(mktemp -d)}
 "${PYTHON:-python3}" -m venv "$venv"
 # Each "name>=1.2" becomes "name==1.2", which pip reads as 1.2.0.
 grep -oE '[A-Za-z0-9_-]+>=[0-9.]+' setup.cfg | sed 's/>=/==/' > "$venv/lowest.txt"
-"$venv/bin/pip" install --quiet --constraint "$venv/lowest.txt" --editable ".[mpich,esm,test]"
+"$venv/bin/pip" install --quiet --constraint "$venv/lowest.txt" --editable ".[mpich,esm,md,test]"
 "$venv/bin/pytest" "$@"
