@@ -61,7 +61,7 @@ def _largest(
 
     n = known.shape[1]
     operator = LinearOperator((n, n), lambda x: without(apply(without(x))), dtype=float)
-    start = without(np.random.default_rng(len(known)).random(n) - 0.5)
+    start = without(np.random.default_rng(len(known)).random(len(known.T)) - 0.5)
     gains, vectors = eigsh(
         operator, count, which="LA", v0=start, tol=tolerance, maxiter=_MAX_RESTARTS
     )
