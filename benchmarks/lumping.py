@@ -3,7 +3,7 @@
     pip install deeptime enspara mpp-lumping
     python benchmarks/lumping.py DATA [--only memory growth modes speed bace]
 
-growth takes 20 minutes, and the rest 5. Times are CPU seconds with kernels compiled,
+All of it takes about 6 minutes. Times are CPU seconds with kernels compiled,
 and for quick steps the best of three.
 """
 
@@ -27,7 +27,7 @@ from skerry import msm
 from skerry.msm.methods.hneg import best_candidate
 
 SIZE = 21
-CHAIN_STATES = (2_000, 20_000, 200_000)
+CHAIN_STATES = (3_000, 30_000)
 
 
 def timed(work, repeats=1):
@@ -78,8 +78,9 @@ def measure_chain(states):
     warm_up()
     counts = block_chain(states)
     seconds, model = timed(lambda: msm.estimate(counts, 1, counting="effective"))
-    steps = {"estimate": seconds, "eigenvectors": timed(lambda: model.spectrum(SIZE))[0]}
+    steps = {"estimate": seconds, "eigenvectors": timed(lambda: model.lumping_spectrum(SIZE))[0]}
     steps["HNEG's grid"], methods = timed(lambda: all_methods(model, SIZE))
+    methods["evolved"] = msm.Evolved(islands=1, generations=4)  # As in a replicate.
     found = {}
     for name, method in methods.items():
         steps[name], lumping = timed(functools.partial(msm.lump, model, method, SIZE))

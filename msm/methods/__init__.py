@@ -43,8 +43,19 @@ def method_named(name: str, **settings: Any) -> Method:
 def lump(model: "MarkovModel", method: str | Method, macrostates: int) -> "Lumping":
     """Lump `model` into exactly `macrostates` non-empty macrostates, the most populated first.
 
-    `method` is a name in `METHODS`, or an object with settings such as ``PccaPlus("crispness")``.
-    The result is the same whatever the microstates' labels and order.
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model, from `estimate`.
+    method : str or Method
+        A name in `METHODS`, or an object with settings such as ``PccaPlus("crispness")``.
+    macrostates : int
+        How many to make: at most 1,000, and at most the number of connected microstates.
+
+    Returns
+    -------
+    Lumping
+        It is the same whatever the microstates' labels and order.
     """
     check_macrostates(model, macrostates)
     method = method_named(method) if isinstance(method, str) else method

@@ -25,13 +25,27 @@ _ENTRIES_PER_SLICE = 60_000_000
 
 @dataclass(frozen=True)
 class Bace:
-    """Merges the two connected states whose outgoing counts differ least surely, over and over."""
+    """Merges the two connected states whose outgoing counts differ least surely, over and over.
+
+    It has no settings. See Bowman, J. Chem. Phys. (2012).
+    """
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
         return model.lumping(self.tree(model).cut(macrostates))
 
     def tree(self, model: MarkovModel) -> MergeTree:
-        """Return every merge, with its log Bayes factor on the effective counts."""
+        """Return every merge, with its log Bayes factor on the effective counts.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+
+        Returns
+        -------
+        MergeTree
+            Three arrays of shape (states - 1,). The `heights` are in nats.
+        """
         absorbed, kept, factors = model.once("bace", lambda: _grow_tree(model))
         return MergeTree(absorbed, kept, factors.clip(min=0) / model.chain.counts.redundancy)
 

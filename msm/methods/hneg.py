@@ -37,13 +37,19 @@ class Hneg:
 
     Parameters
     ----------
-    levels
+    levels : tuple of float
         The share of the population in each set. By default, the set of levels in `grid` whose
         lumping has the most evidence under `priors`.
-    resolution
+    grid : {"protein", "alanine"}
+        The paper's 400 sets of levels for proteins, or its 100 for alanine dipeptide.
+    resolution : float
         The grid's levels are rounded to this, so that they share their clusterings; 0 is exact.
-    eigenvalue_cut, max_clusters
-        A connected part of a level gets a cluster per eigenvalue above the cut, up to the maximum.
+    eigenvalue_cut : float
+        A connected part of a level gets a cluster per eigenvalue above this.
+    max_clusters : int
+        The most clusters in such a part.
+    priors : Priors
+        Those of the evidence that chooses among the sets of levels.
     """
 
     levels: tuple[float, ...] = ()

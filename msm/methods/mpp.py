@@ -20,8 +20,12 @@ _UNKNOWN, _ON_PATH = -1, -2
 class Mpp:
     """States no more stable than Q_min join the most populated state on their likeliest path.
 
-    Q_min rises by `step`, each value carrying on from the last one's lumping; if `q_min` is given,
-    it is one of those values.
+    Parameters
+    ----------
+    step : float
+        Q_min rises by this much at a time, each value carrying on from the last one's lumping.
+    q_min : float, optional
+        A further value for Q_min to take, between 0 and 1.
     """
 
     step: float = 0.001

@@ -21,7 +21,13 @@ _CHUNK = 256
 
 @dataclass(frozen=True)
 class PccaPlus:
-    """Memberships that are linear in the slowest eigenvectors, refined for `objective`."""
+    """Memberships that are linear in the slowest eigenvectors, refined for `objective`.
+
+    Parameters
+    ----------
+    objective : {"crispness", "metastability", "none"}
+        What the memberships are refined for.
+    """
 
     objective: Literal["crispness", "metastability", "none"] = "crispness"
 
@@ -55,7 +61,19 @@ class PccaPlus:
 
 
 def crispness(memberships: Floats, populations: Floats) -> float:
-    """Return the mean self-overlap of the memberships: 1 if each is 0 or 1, at worst 1 / M."""
+    """Return the mean self-overlap of the memberships: 1 if each is 0 or 1, at worst 1 / M.
+
+    Parameters
+    ----------
+    memberships : ndarray of shape (microstates, macrostates)
+        Each row sums to 1.
+    populations : ndarray of shape (microstates,)
+        The equilibrium populations.
+
+    Returns
+    -------
+    float
+    """
     return float(np.mean(populations @ memberships**2 / (populations @ memberships)))
 
 
