@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from lumping import timed, warm_up
-from lumping_data import block_chain, load
+from lumping_data import block_chain, load, walk
 from scipy import sparse
 from scipy.sparse.linalg import eigsh, lobpcg
 from timing import print_header, print_row
@@ -52,15 +52,16 @@ def best_time(work):
 
 
 def cases(data):
-    sets = {"hp35_contacts": (12, 24), "ala-5000": (12, 24, 84), "hp35_joint": (12, 24, 84)}
+    sets = {"hp35_contacts": (12,), "ala-5000": (12, 84), "hp35_joint": (12, 84)}
     for name, counts in sets.items():
         yield name, msm.estimate(*load(data, name)).chain.flows, counts
+    yield "the walk", msm.estimate(walk(2), 2).chain.flows, (12,)
     steps = np.random.default_rng(0).integers(20, 40, 19_999)
     line = sparse.diags_array([steps, 30, steps], offsets=[-1, 0, 1], dtype=float)
     arms = sparse.lil_array(sparse.block_diag([[[1.0]], *[block_chain(400, 1)] * 8]))
     arms[0, 1::400] = arms[1::400, 0] = 1.0
     for name, matrix, counts in (
-        ("21 blocks", block_chain(20_000), (12, 24)),
+        ("21 blocks", block_chain(20_000), (24,)),
         ("a thin line", line, (12,)),
         ("8 equal arms", arms, (12,)),
     ):
