@@ -26,6 +26,7 @@ from skerry.engine.circuits import feature_usage, rules
 from skerry.engine.classifier import CircuitClassifier
 
 STRONG = "LightGBM", "CatBoost", "EBM"
+USUAL_RULEFIT = "RuleFit, 30 terms"
 
 
 class TenRules(CircuitClassifier):
@@ -71,7 +72,8 @@ def measure(folder):
     """Return each learner's mean AUC, seconds and conditions, as arrays over the tables."""
     TenRules().fit(*load("wine"))  # Loads the kernels.
     ours = {"Skerry": CircuitClassifier, "Ten rules": TenRules}
-    folds = {peer: [kept(folder, peer, name) for name in REPORTED] for peer in PEERS}
+    peers = [peer for peer in PEERS if peer != USUAL_RULEFIT]
+    folds = {peer: [kept(folder, peer, name) for name in REPORTED] for peer in peers}
     folds |= {key: [cross_validate(one, name) for name in REPORTED] for key, one in ours.items()}
     means = {learner: np.mean(found, axis=1) for learner, found in folds.items()}
     # FIGS overfits with many splits, so on each table it is granted the size that did best.
@@ -81,7 +83,7 @@ def measure(folder):
 
 
 def compare(means):
-    learners = ["Skerry", *STRONG, "Ten rules", "RuleFit", "FIGS", "RuleFit, 30 terms"]
+    learners = ["Skerry", *STRONG, "Ten rules", "RuleFit", "FIGS"]
     areas, seconds, conditions = np.array([means[one] for one in learners]).transpose(1, 2, 0)
     six, sixteen = np.isin(REPORTED, CLINICAL), np.isin(REPORTED, SIXTEEN)
     print_header("Table", "Rows", "Classes", *learners)
@@ -182,6 +184,10 @@ if __name__ == "__main__":
     parser.add_argument("data", nargs="?", type=Path, metavar="DATA")
     arguments = parser.parse_args()
     compare(measure(arguments.keep))
+    area, _, size = np.mean([kept(arguments.keep, USUAL_RULEFIT, one) for one in CLINICAL], (0, 1))
+    print(
+        f"{USUAL_RULEFIT}, reaches {area:.4f} on the clinical tables, with {size:.0f} conditions."
+    )
     recover_rules()
     recover_features()
     if arguments.data:
