@@ -1,17 +1,22 @@
 """Finding an ESM-2 model's files, in a folder or on Hugging Face."""
 
 import functools
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from ...common.errors import InputError
+from ..residues import Floats32
 
 DEFAULT_MODEL = "facebook/esm2_t30_150M_UR50D"
 WEIGHT_FILES = "model*.safetensors"
 _FILES = ["config.json", "vocab.txt", WEIGHT_FILES]
 _NEEDED = ("config.json", "vocab.txt", "model.safetensors")
+_PRECISIONS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
 
 @functools.cache
@@ -63,6 +68,33 @@ def reading(name: str) -> Iterator[Path]:
     except (OSError, ValueError, TypeError, KeyError, SafetensorError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise _unloadable(name, cause) from None
+
+
+def map_weights(folder: Path) -> Iterator[tuple[str, Floats32]]:
+    """Yield a model's weights by name, as views of its files, which all ranks on a node share.
+
+    Weights that BLAS cannot read in place are copied: other precisions, and unaligned files.
+    """
+    from safetensors import safe_open
+
+    for path in sorted(folder.glob(WEIGHT_FILES)):
+        # The library checks the file, but it hands out only copies.
+        with safe_open(path, "np") as checked:
+            names = checked.keys()
+        file = np.asarray(np.memmap(path, mode="r"))
+        start = 8 + int(file[:8].view("<u8")[0])
+        header = json.loads(file[8:start].tobytes())
+        for name in names:
+            kind, (first, end) = header[name]["dtype"], header[name]["data_offsets"]
+            if kind.startswith("I"):  # A list of positions, which rotary models do not read.
+                continue
+            if kind not in _PRECISIONS:
+                raise ValueError(f"its weights are {kind}; save them in single precision")
+            values = file[start + first : start + end].view(_PRECISIONS[kind])
+            if values.dtype != np.float32 or not values.flags.aligned:
+                # Read afresh: pages touched through the map would count as this rank's too.
+                values = np.fromfile(path, values.dtype, len(values), offset=start + first)
+            yield name, values.astype(np.float32, copy=False).reshape(header[name]["shape"])
 
 
 def _unloadable(name: str, cause: object) -> InputError:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.compiled import kernel
-from ..files.esm_weights import WEIGHT_FILES
+from ..files.esm_weights import map_weights
 from ..residues import Floats32
 
 # ESM-2 was trained with 12% of its tokens zeroed, and scales the embeddings to match.
@@ -89,14 +89,8 @@ class Transformer:
     """The model in a folder. `slopes`, by layer and head, and `intercept` are its contact head."""
 
     def __init__(self, folder: Path) -> None:
-        from safetensors.numpy import load_file
-
         self.config = Config.read(folder)
-        weights: dict[str, Floats32] = {
-            name.removeprefix("esm."): values.astype(np.float32, copy=False)
-            for file in sorted(folder.glob(WEIGHT_FILES))
-            for name, values in load_file(file).items()
-        }
+        weights = {name.removeprefix("esm."): values for name, values in map_weights(folder)}
 
         def affine(name: str) -> _Affine:
             return _Affine(weights[f"{name}.weight"], weights[f"{name}.bias"])

@@ -9,6 +9,7 @@ from support.proteins import random_sequence
 
 from skerry.common.errors import InputError
 from skerry.contacts import language_model
+from skerry.contacts.files.esm_weights import map_weights
 from skerry.contacts.language_model import LanguageModel, fetch
 
 
@@ -37,6 +38,20 @@ def test_a_folder_saved_by_transformers_is_read(tmp_path, kind, precision, shard
     model.save_pretrained(tmp_path, max_shard_size=shard)
     shutil.copy(fetch(smallest_esm()) / "vocab.txt", tmp_path)
     assert_same_as_transformers(str(tmp_path), random_sequence(30))
+
+
+def test_aligned_weights_are_views_of_the_file(tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    weights = load_file(fetch(smallest_esm()) / "model.safetensors")
+    save_file(weights, path := tmp_path / "model.safetensors")
+    mapped = dict(map_weights(tmp_path))
+    assert len(mapped) > 100
+    assert all(np.array_equal(values, weights[name]) for name, values in mapped.items())
+    with path.open("r+b") as file:
+        file.seek(8 + int.from_bytes(file.read(8), "little"))
+        file.write(bytes(path.stat().st_size - file.tell()))
+    assert not any(values.any() for values in mapped.values())
 
 
 def without_the_contact_head(folder):
