@@ -1,7 +1,7 @@
 """The stage that scores every committee on every pair of the test chains."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -13,11 +13,12 @@ from ...contacts.datasets.proteins import Protein, read_matrices
 from ...contacts.features.recipe import Recipe
 from ...contacts.residues import Floats32
 from ...contacts.scoring import TOP_L, Cut, Ranking, Reals, count_hits, rank
+from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
 from ...engine.circuits.scores import Tally, tally
 from ...engine.circuits.trained import Trained
 from ...engine.runtime import Runner, Stored
-from .predictor import column_order, contact_scores
+from .predictor import column_order, contact_scores, correct
 from .proteins import Chains, Member
 from .results import ScoredChain, Scorer
 
@@ -32,6 +33,12 @@ class Entrants:
 
     recipe: Recipe
     trained: list[Trained]
+    second_stage: Trained | None
+
+    def scorers(self, with_stages: bool) -> list[Scorer]:
+        """Name what is scored: the second stage if there is one, and then the `committees`."""
+        first = [Scorer(self.second_stage.name, None, True)] if self.second_stage else []
+        return first + [scorer for scorer, _ in self.committees(with_stages)]
 
     def committees(self, with_stages: bool) -> Iterator[tuple[Scorer, Committee]]:
         """Yield each treatment's final committee, and then its earlier ones if asked."""
@@ -46,10 +53,11 @@ class Entrants:
 
 @dataclass(frozen=True)
 class Scored:
-    """A task's chains, and for the first test set their tally."""
+    """A task's chains, and for the first test set their tallies."""
 
     chains: list[ScoredChain]
     tally: Tally | None
+    second_tally: Tally | None = None
 
 
 def keep_entrants(entrants: Entrants) -> Entrants:
@@ -76,8 +84,10 @@ def score_chain(
 ) -> Scored:
     """Score one chain. `in_detail` adds every stage and committee size."""
     query, truth, recipe = protein.query, protein.truth, entrants.recipe
-    i, j = truth.pairs()
-    contacts, separations = truth.in_contact(i, j), query.positions[j] - query.positions[i]
+    # The second stage reads the whole map, as it would without a structure.
+    second = entrants.second_stage
+    i, j = distant_pairs(query.positions) if second else truth.pairs()
+    contacts, known = truth.in_contact(i, j), truth.resolved[i] & truth.resolved[j]
     committees = [committee for _, committee in entrants.committees(in_detail)]
     scorers, main = len(committees), entrants.trained[0]
     if in_detail and main.short:
@@ -91,15 +101,27 @@ def score_chain(
         for at, committee in enumerate(committees):
             totals[at, rows] = committee.totals(values[:, columns[at]])
         if in_detail:
-            tallies.append(tally(entrants.trained, values, contacts[rows], ties, _CALLED_ABOVE))
+            seen = slice(None) if known[rows].all() else known[rows]
+            labels = contacts[rows][seen]
+            tallies.append(tally(entrants.trained, values[seen], labels, ties, _CALLED_ABOVE))
+    second_tally, full = None, int(second is not None)
+    if second:
+        committees, scorers = [second.committee, *committees], scorers + 1
+        totals = np.concatenate([totals[:1], totals])
+        chosen, values = correct(totals[0], second.committee, query.positions, i, j)
+        if in_detail:
+            values, labels = values[known[chosen]], contacts[chosen][known[chosen]]
+            second_tally = tally([second], values, labels, ties, _CALLED_ABOVE)
+    i, j, contacts, totals = i[known], j[known], contacts[known], totals[:, known]
+    separations = query.positions[j] - query.positions[i]
     length = int(truth.resolved.sum())
     rankings = [
         rank_pairs(committee, votes, stream(seed, "ties", query.name))
         for committee, votes in zip(committees, totals, strict=True)
     ]
     top, pairs = rankings[0].order[:length], np.stack([i, j], axis=1)
-    # The full committee is the first scorer, unless a short model has taken its place.
-    sized = rankings[scorers:] + rankings[:1] * (main.teacher is None)
+    # The full committee is among the scorers, unless a short model has taken its place.
+    sized = rankings[scorers:] + [rankings[full]] * (main.teacher is None)
 
     def hits(ranked: list[Ranking], at: Sequence[Cut]) -> Reals:
         return np.stack([count_hits(one, separations, contacts, length, at) for one in ranked], 1)
@@ -116,7 +138,7 @@ def score_chain(
         pairs[contacts],
         hits(sized, TOP_L) if rankings[scorers:] else None,
     )
-    return Scored([chain], reduce(operator.add, tallies) if tallies else None)
+    return Scored([chain], _total(tallies), second_tally)
 
 
 def score_some(
@@ -177,6 +199,13 @@ def _runs(chains: Chains) -> Iterator[tuple[range, int]]:
 
 
 def _joined(parts: list[Scored]) -> Scored:
-    tallies = [part.tally for part in parts if part.tally is not None]
-    chains = [chain for part in parts for chain in part.chains]
-    return Scored(chains, reduce(operator.add, tallies) if tallies else None)
+    return Scored(
+        [chain for part in parts for chain in part.chains],
+        _total(part.tally for part in parts),
+        _total(part.second_tally for part in parts),
+    )
+
+
+def _total(tallies: Iterable[Tally | None]) -> Tally | None:
+    given = [one for one in tallies if one is not None]
+    return reduce(operator.add, given) if given else None

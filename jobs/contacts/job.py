@@ -1,13 +1,12 @@
 """The contacts job's stages, in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...contacts.datasets.catalogue import ChainFiles, locate
 from ...contacts.datasets.lists import read_classes
 from ...contacts.datasets.proteins import Protein, check_split, read_matrices
-from ...contacts.datasets.relatives import Relatives, relatives_among
+from ...contacts.datasets.relatives import relatives_among
 from ...contacts.features import FeatureSet
 from ...contacts.features.recipe import Recipe
 from ...contacts.files.checks import Accept
@@ -22,24 +21,13 @@ from .evaluation import Entrants, score_sets
 from .page import page
 from .predict import predict
 from .predictor import CLASSES
-from .proteins import Chains, read_batch, read_chains
+from .proteins import read_batch, read_chains
 from .relatives import find_relatives
 from .results import ContactResults, ScoredSet
+from .second_stage import train_second_stage
 from .settings import ContactSettings, Sources
 from .tables import tables
-from .training_rows import PairShard, fit_trait_networks, make_shards
-
-
-@dataclass(frozen=True)
-class PreparedChains:
-    """The chains and training rows, before any committee is trained."""
-
-    train: Chains
-    tests: dict[str, Chains]
-    relatives: Relatives
-    recipe: Recipe
-    schema: Schema
-    shards: list[PairShard]
+from .training_rows import PreparedChains, fit_trait_networks, make_shards
 
 
 def inputs(settings: ContactSettings) -> list[Path]:
@@ -100,7 +88,7 @@ def prepare(settings: ContactSettings, runner: Runner) -> PreparedChains:
         any(len(protein.query.weights) > 1 for protein in loaded[0]),
         [network.load() for network in networks],
     )
-    return PreparedChains(training, tests, relatives, recipe, schema, shards)
+    return PreparedChains(training, tests, relatives, recipe, schema, shards, networks)
 
 
 def run(settings: ContactSettings, runner: Runner) -> ContactResults:
@@ -108,23 +96,26 @@ def run(settings: ContactSettings, runner: Runner) -> ContactResults:
     classes = _classes(settings, _locate_all(settings)[1])
     prepared = prepare(settings, runner)
     trained = train(runner, prepared.shards, prepared.schema, settings, runner.say)
-    entrants = Entrants(prepared.recipe, trained)
+    families, second = int(prepared.relatives.families.max()) + 1, None
+    if learner := settings.second_learner(families):
+        second = train_second_stage(runner, prepared, _features(settings), learner, settings.seed)
+    entrants = Entrants(prepared.recipe, trained, second)
     cuts = [*TOP_L, *ALL_GUESSES, *(PAPER_RANGES if settings.preset else CASP_RANGES)]
     scored = score_sets(runner, prepared.tests, entrants, cuts, settings.esm.cache, settings.seed)
     sets = [
         ScoredSet(
             name,
-            [scorer for scorer, _ in entrants.committees(with_stages=part is scored[0])],
+            entrants.scorers(with_stages=part is scored[0]),
             part.chains,
             classes[name],
             prepared.relatives.homologs[name],
         )
         for name, part in zip(prepared.tests, scored, strict=True)
     ]
-    families = int(prepared.relatives.families.max()) + 1
-    tally = scored[0].tally if scored else None
+    tally, second_tally = (scored[0].tally, scored[0].second_tally) if scored else (None, None)
+    chains = len(prepared.train)
     return ContactResults(
-        prepared.recipe, trained, len(prepared.train), families, cuts, sets, tally
+        prepared.recipe, trained, chains, families, cuts, sets, tally, second, second_tally
     )
 
 

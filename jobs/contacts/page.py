@@ -5,9 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from ...contacts.features.first_map import CANDIDATES_PER_RESIDUE
 from ...contacts.scoring import ALL_GUESSES, TOP_L
+from ..circuits.figures import draw_reliability
 from ..circuits.report import circuit_sections
 from ..circuits.scorecard import scorecard_section, size_plot
+from ..circuits.tables import TOP_FEATURES, reliability_table, usage_table
 from ..contract import Listing, Page, Plot, Section, Table
 from .figures import (
     SEPARATION_FEATURES,
@@ -27,6 +30,7 @@ def page(results: ContactResults) -> Page:
     """Lead with how good the committee is and what it reads."""
     sections = [_short_model(results)] if results.trained[0].short else []
     sections += [_scores(results), _maps(results)] if results.sets else []
+    sections += _second_stage(results)
     sections += circuit_sections(results.trained, results.tally)
     if "svmcon" in results.recipe.groups:
         sections.append(_window_usage(results))
@@ -85,7 +89,26 @@ def _short_model(results: ContactResults) -> Section:
 
 
 def _of_main(results: ContactResults, rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if row["final"] and row["treatment"] == results.trained[0].name]
+    name = (results.second_stage or results.trained[0]).name
+    return [row for row in rows if row["final"] and row["treatment"] == name]
+
+
+def _second_stage(results: ContactResults) -> list[Section]:
+    if (second := results.second_stage) is None:
+        return []
+    blocks: list[str | Table | Plot] = [
+        f"A second committee of {len(second.committee):,} networks reads the map that the "
+        f"committee {results.trained[0].name} predicts, and scores its top "
+        f"{CANDIDATES_PER_RESIDUE} L pairs again. Predictions, contact scores and maps include "
+        "this correction. The sections after this one describe the first committee alone. These "
+        "are the features that most networks of the second stage read:",
+        usage_table(second, TOP_FEATURES),
+    ]
+    if results.second_tally:
+        caption = "Reliability of the final probabilities, on the test pairs that are scored again."
+        draw = partial(draw_reliability, reliability_table([second], results.second_tally))
+        blocks.append(Plot("second-stage-reliability", caption, draw, (4.2, 4.2)))
+    return [Section("The second stage", blocks)]
 
 
 def _spread(rows: Iterable[Row], keys: list[str], across: str, value: str) -> Table:

@@ -9,16 +9,18 @@ import numpy as np
 from ...common.errors import InputError
 from ...contacts import language_model
 from ...contacts.alignments import Alignment
+from ...contacts.features import PairFeatures, first_map
 from ...contacts.features.recipe import Recipe
 from ...contacts.language_model.windows import score_in_windows
 from ...contacts.query import Query
-from ...contacts.residues import GAP, Floats32
+from ...contacts.residues import GAP, Floats32, Indices
 from ...contacts.truth import distant_pairs
 from ...engine.circuits import Committee
 from ...engine.circuits.trained import ShortModel, committee_named
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
 from ..runs.stored import model_file
+from .results import SECOND_STAGE
 
 CLASSES = ["apart", "contact"]
 
@@ -39,10 +41,14 @@ class Predictor:
 
     recipe: Recipe
     trained: list[Named]
+    second_stage: Named | None = None
 
     def committee(self, treatment: str | None = None) -> Committee:
-        """Return a treatment's committee, or the main one."""
-        return committee_named(self.trained, treatment)
+        """Return the committee that reads a pair's features: a treatment's, or the main one."""
+        return committee_named(self.trained, None if self._second(treatment) else treatment)
+
+    def _second(self, treatment: str | None) -> Named | None:
+        return self.second_stage if treatment in (None, SECOND_STAGE) else None
 
     def predict(
         self,
@@ -59,8 +65,9 @@ class Predictor:
         matrices : mapping of str to ndarray of shape (length, length), optional
             Your own scores, if the model was trained with them.
         treatment : str, optional
-            The treatment whose committee predicts. The default is the main one. With "short" or
-            "full", its short model or its full committee predicts.
+            The treatment whose committee predicts alone. The default is the main one, followed by
+            the second stage if the model has one. With "short" or "full", the main treatment's
+            short model or its full committee predicts alone.
 
         Returns
         -------
@@ -69,7 +76,7 @@ class Predictor:
             under 6 apart are NaN. ESM-2 reads over 1,022 residues in overlapping windows, and the
             pairs that share no window are NaN too.
         """
-        committee, length = self.committee(treatment), len(alignment.sequence)
+        length = len(alignment.sequence)
         self.check_matrices(matrices or {})
 
         def score(part: slice) -> Floats32:
@@ -78,7 +85,7 @@ class Predictor:
                 rows = rows[(rows != GAP).any(axis=1) | (np.arange(len(rows)) == 0)]
             query = Query.of(Alignment(alignment.name, alignment.sequence[part], rows))
             own = {name: matrix[part, part] for name, matrix in (matrices or {}).items()}
-            return self._score(committee, query, own)
+            return self._score(treatment, query, own)
 
         return score_in_windows(score, length, self._window(length))
 
@@ -95,14 +102,16 @@ class Predictor:
         return language_model.MAX_LENGTH if "esm" in self.recipe.groups else length
 
     def _score(
-        self, committee: Committee, query: Query, matrices: Mapping[str, Floats32]
+        self, treatment: str | None, query: Query, matrices: Mapping[str, Floats32]
     ) -> Floats32:
-        i, j = distant_pairs(query.positions)
-        columns = column_order(committee, self.recipe.features().names())
+        committee, (i, j) = self.committee(treatment), distant_pairs(query.positions)
+        features, names = self.recipe.prepare(query, matrices), self.recipe.features().names()
+        totals = pair_totals(committee, features, names, i, j)
+        del features  # Its maps are most of the memory.
+        if second := self._second(treatment):
+            correct(totals, second.committee, query.positions, i, j)
         scores = np.full((query.length, query.length), np.nan, np.float32)
-        for rows, values in self.recipe.prepare(query, matrices).chunks(i, j):
-            totals = committee.totals(values[:, columns])
-            scores[i[rows], j[rows]] = scores[j[rows], i[rows]] = contact_scores(committee, totals)
+        scores[i, j] = scores[j, i] = contact_scores(committee, totals)
         return scores
 
     def check_matrices(self, given: Mapping[str, object]) -> None:
@@ -118,7 +127,7 @@ def load_predictor(model: str | Path) -> Predictor:
     Parameters
     ----------
     model : str or Path
-        ``contacts``, ``contacts-esm``, or the folder of a finished contacts run.
+        ``contacts``, ``contacts-esm``, ``contacts-esm-650m``, or a finished contacts run's folder.
 
     Returns
     -------
@@ -144,6 +153,28 @@ def column_order(committee: Committee, names: list[str]) -> slice | list[int]:
     if unknown := [name for name in committee.features if name not in places]:
         raise InputError(f"the committee reads {unknown[0]!r}, which these features do not include")
     return [places[name] for name in committee.features]
+
+
+def pair_totals(
+    committee: Committee, features: PairFeatures, names: list[str], i: Indices, j: Indices
+) -> Floats32:
+    """Return a committee's totals for some pairs, whose `features` have these `names`."""
+    columns, totals = column_order(committee, names), np.empty((len(i), 2), np.float32)
+    for rows, values in features.chunks(i, j):
+        totals[rows] = committee.totals(values[:, columns])
+    return totals
+
+
+def correct(
+    totals: Floats32, second: Committee, positions: Indices, i: Indices, j: Indices
+) -> tuple[Indices, Floats32]:
+    """Overwrite the likeliest pairs' `totals` with the second stage's. Return them and their rows.
+
+    Both committees give log-odds, so the other pairs' totals still compare with these.
+    """
+    chosen, values = first_map.describe_candidates(positions, i, j, totals[:, 1] - totals[:, 0])
+    totals[chosen] = second.totals(values[:, column_order(second, first_map.NAMES)])
+    return chosen, values
 
 
 def contact_scores(committee: Committee, totals: Floats32) -> Floats32:

@@ -10,6 +10,8 @@ from ...contacts.scoring import Cut, HitCounts, Reals
 from ...engine.circuits.scores import Tally
 from ...engine.circuits.trained import Trained
 
+SECOND_STAGE = "second stage"
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -62,3 +64,5 @@ class ContactResults:
     cuts: list[Cut]
     sets: list[ScoredSet]
     tally: Tally | None  # Over all pairs of the first test set.
+    second_stage: Trained | None = None  # It corrects the main committee's map.
+    second_tally: Tally | None = None  # Over the pairs of the first test set that it scores.

@@ -8,11 +8,14 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from ...common.blocks import Block
 from ...contacts.files.checks import Exemption, checked
 from ...contacts.files.esm_weights import DEFAULT_MODEL
+from ...engine.boosting import Boosting
 from ..circuits.settings import CIRCUITS_AS_RELEASED, CircuitSettings
 from ..settings import InputPath, as_list, job_folder
+from .results import SECOND_STAGE
 
 Group = Literal["svmcon", "coevolution", "esm"]
 TEST = "test"
+_FEWEST_FAMILIES = 100
 
 
 class Sources(Block):
@@ -107,6 +110,27 @@ class ContactSettings(CircuitSettings):
     esm: Esm = Field(
         {}, validate_default=True, description="The language model of the esm features."
     )
+    second_stage: bool | None = Field(
+        None,
+        description="Trains a second committee that corrects the main one's map. Left out, it is "
+        f"trained if there are at least {_FEWEST_FAMILIES} training families, and neither the "
+        "preset, max_rules nor pool is set.",
+    )
+
+    @model_validator(mode="after")
+    def _second_stage_fits(self) -> Self:
+        if self.second_stage and (self.preset or self.max_rules or self.pool):
+            raise ValueError("second_stage cannot be combined with preset, max_rules or pool")
+        if SECOND_STAGE in self.treatments and self.second_stage is not False:
+            raise ValueError(f"the treatment name {SECOND_STAGE} is taken")
+        return self
+
+    def second_learner(self, families: int) -> Boosting | None:
+        """Return the main committee's parameters, if a second stage is to follow it."""
+        usual = families >= _FEWEST_FAMILIES and not (self.max_rules or self.pool)
+        wanted = usual if self.second_stage is None else self.second_stage
+        main = next(iter(self.learners().values()))
+        return main if wanted and isinstance(main, Boosting) else None
 
     @property
     def groups(self) -> list[str]:
@@ -122,7 +146,8 @@ class ContactSettings(CircuitSettings):
 
 SETTINGS = ContactSettings
 AS_RELEASED: dict[str, Any] = CIRCUITS_AS_RELEASED | {
-    "data.accept": ["nucleotide-letters", "odd-geometry", "first-row", "repeated-files"]
+    "data.accept": ["nucleotide-letters", "odd-geometry", "first-row", "repeated-files"],
+    "second_stage": False,
 }
 EXAMPLE = {
     "data": {

@@ -37,7 +37,17 @@ def tables(results: ContactResults) -> dict[str, Table]:
         **{name: table for name, rows in made.items() if (table := as_columns(rows))},
         **({"accuracy_by_size": table} if (table := size_table(results)) else {}),
         **circuit_tables(results.trained, results.tally),
+        **second_stage_tables(results),
     }
+
+
+def second_stage_tables(results: ContactResults) -> dict[str, Table]:
+    """Return what the second stage reads, its rules, and its reliability on the pairs it scores."""
+    if results.second_stage is None:
+        return {}
+    made = circuit_tables([results.second_stage], results.second_tally)
+    kept = "feature_usage", "rules", "reliability"
+    return {f"second_stage_{name}": made[name] for name in kept if name in made}
 
 
 def size_table(results: ContactResults) -> dict[str, Any]:

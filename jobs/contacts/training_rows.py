@@ -8,11 +8,13 @@ import numpy as np
 
 from ...common.seeds import stream
 from ...contacts.datasets.proteins import Protein, read_matrices
+from ...contacts.datasets.relatives import Relatives
 from ...contacts.datasets.sampling import SampledChain, sample_chain, sampling_rate
 from ...contacts.features import FeatureSet
+from ...contacts.features.recipe import Recipe
 from ...contacts.residues import Indices
 from ...contacts.traits import TraitNetwork, fit_traits
-from ...engine.circuits.examples import Examples
+from ...engine.circuits.examples import Examples, Schema
 from ...engine.runtime import Runner, Stored
 from .proteins import Chains
 
@@ -37,6 +39,19 @@ class PairShard:
         contacts = np.concatenate([chain.contacts for chain in chains])
         weights = np.where(contacts, 1, 1 / self.rate).astype(np.float32)
         return Examples(values, contacts.astype(np.int64), weights, np.repeat(self.families, sizes))
+
+
+@dataclass(frozen=True)
+class PreparedChains:
+    """The chains and training rows, before any committee is trained."""
+
+    train: Chains
+    tests: dict[str, Chains]
+    relatives: Relatives
+    recipe: Recipe
+    schema: Schema
+    shards: list[PairShard]
+    networks: list[Stored[TraitNetwork]]
 
 
 def fit_fold(train: Chains, members: Indices, seed: int, fold: int) -> TraitNetwork:

@@ -1,0 +1,126 @@
+"""Training the second stage: a committee that corrects the first one's map.
+
+It must learn from maps as flawed as those of new proteins, so each training chain's map comes from
+a committee that has seen nothing of its family.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...contacts.datasets.proteins import Protein, read_matrices
+from ...contacts.features import FeatureSet, PairFeatures, first_map
+from ...contacts.residues import Indices
+from ...contacts.traits import TraitNetwork, predict_traits
+from ...contacts.truth import distant_pairs
+from ...engine.boosting import Boosting
+from ...engine.boosting.training import train as boost
+from ...engine.circuits import Committee, feature_usage
+from ...engine.circuits.examples import Examples, Schema, Shard
+from ...engine.circuits.trained import Trained
+from ...engine.driver import Handle, Stages
+from ...engine.driver.stages import Saved
+from ...engine.runtime import Runner, Stored
+from .predictor import CLASSES, pair_totals
+from .results import SECOND_STAGE
+from .training_rows import PreparedChains
+
+T = TypeVar("T")
+
+FOLDS = 4
+_FOLD_ISLANDS = 2
+
+
+@dataclass(frozen=True)
+class _Renamed:
+    """Runs the learner's stages under other names, so that each committee keeps its checkpoints."""
+
+    stages: Stages
+    prefix: str
+
+    def map(
+        self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
+    ) -> Sequence[Handle[T]]:
+        return self.stages.map(f"{self.prefix} {stage}", tasks, returns)
+
+    def slices(self, name: str, *identity: object) -> Saved:
+        return self.stages.slices(f"{self.prefix} {name}", *identity)
+
+
+@dataclass(frozen=True)
+class _OtherFolds:
+    """A shard's rows, less the families of one fold."""
+
+    shard: Shard
+    fold: int
+
+    def load(self) -> Examples:
+        rows = self.shard.load()
+        return rows.take(np.flatnonzero(rows.groups % FOLDS != self.fold))
+
+
+def train_second_stage(
+    runner: Runner, prepared: PreparedChains, features: FeatureSet, learner: Boosting, seed: int
+) -> Trained:
+    """Train a committee for each fold with the first stage's `learner`, then the second stage."""
+    families, networks = prepared.relatives.families, prepared.networks
+    folds = []
+    for fold in range(min(FOLDS, families.max() + 1)):
+        stages = _Renamed(runner, f"fold {fold + 1}")
+        shards = [_OtherFolds(shard, fold) for shard in prepared.shards]
+        few = learner.model_copy(update={"islands": _FOLD_ISLANDS})
+        committee = boost(stages, shards, prepared.schema, few, seed, trends=False).committee
+        folds.append(runner.call(f"fold {fold + 1}", partial(keep_committee, committee)))
+    count = len(prepared.train.batches)
+    tasks = {
+        str(at): partial(
+            map_rows,
+            batch,
+            [files.matrices for files in prepared.train.files[at::count]],
+            families[at::count],
+            networks,
+            folds,
+            features,
+        )
+        for at, batch in enumerate(prepared.train.batches)
+    }
+    rows = runner.map("out-of-fold maps", tasks)
+    schema = Schema(first_map.NAMES, CLASSES)
+    second = boost(_Renamed(runner, SECOND_STAGE), rows, schema, learner, seed, trends=False)
+    usage = feature_usage(second.committee)
+    return Trained(SECOND_STAGE, second.committee, None, [], usage, len(schema.features))
+
+
+def keep_committee(committee: Committee) -> Committee:
+    """Checkpoint a committee, so that each task need not be sent it."""
+    return committee
+
+
+def map_rows(
+    batch: Stored[list[Protein]],
+    matrices: list[dict[str, Path]],
+    families: Indices,
+    networks: list[Stored[TraitNetwork]],
+    folds: list[Stored[Committee]],
+    features: FeatureSet,
+) -> Examples:
+    """Make each chain's out-of-fold map, and describe its resolved candidates."""
+    values, labels, names = [], [], features.names()
+    for protein, paths, family in zip(batch.load(), matrices, families, strict=True):
+        query, truth = protein.query, protein.truth
+        traits = predict_traits([networks[family % len(networks)].load()], query)
+        pairs = PairFeatures(features, query, traits, read_matrices(paths, query.length))
+        i, j = distant_pairs(query.positions)
+        totals = pair_totals(folds[family % FOLDS].load(), pairs, names, i, j)
+        log_odds = totals[:, 1] - totals[:, 0]
+        chosen, rows = first_map.describe_candidates(query.positions, i, j, log_odds)
+        known = truth.resolved[i[chosen]] & truth.resolved[j[chosen]]
+        values.append(rows[known])
+        labels.append(truth.in_contact(i[chosen], j[chosen])[known])
+    groups = np.repeat(families, list(map(len, labels)))
+    weights = np.ones(len(groups), np.float32)
+    return Examples(np.vstack(values), np.concatenate(labels).astype(np.int64), weights, groups)
