@@ -71,12 +71,13 @@ def check_job(
     overrides: Mapping[str, Any] | None = None,
     *,
     force: bool = False,
+    pool: Pool | None = None,
 ) -> None:
     """Check a job, its inputs and its folder, and write nothing, as ``--dry-run`` does.
 
     Parameters
     ----------
-    job, out, overrides, force
+    job, out, overrides, force, pool
         As for `run_job`.
 
     Raises
@@ -84,9 +85,10 @@ def check_job(
     InputError
         If `run_job` would refuse them.
     """
-    plan = Plan.of(read_job(job, overrides), RunFolder(Path(out)))
+    plan = Plan.of(read_job(job, overrides), RunFolder(Path(out)), pool)
     plan.check_overwrites_nothing(force=force)
-    plan.check_inputs()
+    with like_a_rank(pool):
+        plan.check_inputs(pool)
 
 
 def resume(

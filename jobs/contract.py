@@ -125,7 +125,8 @@ class Job(Generic[S, R]):
     inputs
         Every file that the run reads, in a fixed order. A resume refuses if one has changed.
     check
-        Reads the inputs without running, for ``--dry-run``. Returns lines about them.
+        Reads the inputs without running, for ``--dry-run``. Returns lines about them. It may
+        use the ranks through `Runner.each`, which writes nothing.
     extendable
         The keys that a resume may raise, by their last part, such as ``{"bootstraps"}``.
     run
@@ -144,7 +145,7 @@ class Job(Generic[S, R]):
 
     results: type[R]
     inputs: Callable[[S], Sequence[Path]]
-    check: Callable[[S], Sequence[str]]
+    check: Callable[[S, Runner], Sequence[str]]
     extendable: Callable[[S], Collection[str]]
     run: Callable[[S, Runner], R]
     tables: Callable[[R], Mapping[str, Table]]

@@ -1,7 +1,8 @@
 """Families among the training chains, and the test chains that are related to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -50,14 +51,18 @@ class Relatives:
         ]
 
 
-def relatives_among(train: list[Protein], tests: Mapping[str, list[Protein]]) -> Relatives:
-    """Find the relatives in this process."""
+def relatives_among(
+    train: list[Protein],
+    tests: Mapping[str, list[Protein]],
+    run: Callable[[Iterable[Callable[[], Indices]]], list[Indices]],
+) -> Relatives:
+    """Find the relatives among chains that are in memory. `run` carries out a list of tasks."""
     proteins = [protein for chains in (train, *tests.values()) for protein in chains]
     sequences = [protein.consensus for protein in proteins]
-    links = [
-        related_pairs([proteins[at] for at in block], block, sequences)
+    links = run(
+        partial(related_pairs, [proteins[at] for at in block], block, sequences)
         for block in search_blocks(proteins)
-    ]
+    )
     return Relatives.of(np.concatenate(links), train, tests)
 
 

@@ -15,7 +15,7 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
         *filter(None, (settings.data.train, settings.data.test)),
         *settings.pooled_files(),
     ],
-    check=check,
+    check=lambda settings, _: check(settings),
     extendable=ClassifySettings.extendable,
     run=run,
     tables=tables,

@@ -30,7 +30,7 @@ def run(arguments: Namespace, pool: Pool) -> None:
 
     overrides = parse_overrides(arguments.set)
     if arguments.dry_run:
-        api.check_job(arguments.job, arguments.out, overrides, force=arguments.force)
+        api.check_job(arguments.job, arguments.out, overrides, force=arguments.force, pool=pool)
     else:
         report = not arguments.no_report
         api.run_job(

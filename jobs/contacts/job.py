@@ -1,11 +1,12 @@
 """The contacts job's stages, in order."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ...contacts.datasets.catalogue import ChainFiles, locate
 from ...contacts.datasets.lists import read_classes
-from ...contacts.datasets.proteins import Protein, check_split, read_matrices
+from ...contacts.datasets.proteins import Protein, check_split
 from ...contacts.datasets.relatives import relatives_among
 from ...contacts.features import FeatureSet
 from ...contacts.features.recipe import Recipe
@@ -21,7 +22,7 @@ from .evaluation import Entrants, score_sets
 from .page import page
 from .predict import predict
 from .predictor import CLASSES
-from .proteins import read_batch, read_chains
+from .proteins import check_chains, read_chains
 from .relatives import find_relatives
 from .results import ContactResults, ScoredSet
 from .second_stage import train_second_stage
@@ -42,22 +43,18 @@ def inputs(settings: ContactSettings) -> list[Path]:
     return paths
 
 
-def check(settings: ContactSettings) -> list[str]:
+def check(settings: ContactSettings, runner: Runner) -> list[str]:
     """Read every input, and describe them."""
     names = _features(settings).names()
     train_files, test_files = _locate_all(settings)
     _classes(settings, test_files)
-
-    def read(files: list[ChainFiles]) -> list[Protein]:
-        with_esm = "esm" in settings.groups
-        proteins = read_batch(files, settings.contact_atom, False, with_esm, settings.data.accept)
-        for chain, protein in zip(files, proteins, strict=True):
-            read_matrices(chain.matrices, protein.query.length)
-        return proteins
-
-    training, tests = read(train_files), {name: read(files) for name, files in test_files.items()}
+    atom, with_esm = settings.contact_atom, "esm" in settings.groups
+    training, tests = check_chains(
+        runner, train_files, test_files, atom, with_esm, settings.data.accept
+    )
     check_split(training, tests)
-    return [*_describe(training, tests, len(names)), *relatives_among(training, tests).notes()]
+    relatives = relatives_among(training, tests, partial(runner.each, "homologs"))
+    return [*_describe(training, tests, len(names)), *relatives.notes()]
 
 
 def prepare(settings: ContactSettings, runner: Runner) -> PreparedChains:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ...contacts.datasets.catalogue import ChainFiles
-from ...contacts.datasets.proteins import Protein, read_protein
+from ...contacts.datasets.proteins import Protein, read_matrices, read_protein
 from ...contacts.files.checks import Accept
 from ...contacts.truth import Atom
 from ...engine.runtime import Runner, Stored
@@ -54,6 +55,35 @@ def read_batch(
 ) -> list[Protein]:
     """Read some chains."""
     return [read_protein(chain, atom, training, with_esm, accept) for chain in files]
+
+
+def check_batch(
+    files: list[ChainFiles], atom: Atom, with_esm: bool, accept: Accept
+) -> list[Protein]:
+    """Read some chains, and check their matrices too."""
+    proteins = read_batch(files, atom, False, with_esm, accept)
+    for chain, protein in zip(files, proteins, strict=True):
+        read_matrices(chain.matrices, protein.query.length)
+    return proteins
+
+
+def check_chains(
+    runner: Runner,
+    train: list[ChainFiles],
+    tests: Mapping[str, list[ChainFiles]],
+    atom: Atom,
+    with_esm: bool,
+    accept: Accept,
+) -> tuple[list[Protein], dict[str, list[Protein]]]:
+    """Read every chain over the ranks, without writing checkpoints."""
+    files = [chain for chains in (train, *tests.values()) for chain in chains]
+    tasks = (
+        partial(check_batch, files[first : first + _BATCH], atom, with_esm, accept)
+        for first in range(0, len(files), _BATCH)
+    )
+    proteins = (protein for batch in runner.each("proteins", tasks) for protein in batch)
+    training = list(islice(proteins, len(train)))
+    return training, {name: list(islice(proteins, len(chains))) for name, chains in tests.items()}
 
 
 def read_chains(

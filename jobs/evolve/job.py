@@ -27,7 +27,7 @@ def _predict(*_: object) -> NoReturn:
 JOB: Job[EvolveSettings, EvolveResults] = Job(
     results=EvolveResults,
     inputs=lambda settings: [settings.file, *(settings.inputs or [])],
-    check=lambda settings: _study().check(settings),
+    check=lambda settings, _: _study().check(settings),
     extendable=EvolveSettings.extendable,
     run=lambda settings, runner: _study().run(settings, runner),
     tables=tables,

@@ -36,7 +36,7 @@ def _check(settings: LumpSettings) -> list[str]:
 JOB = Job(
     results=LumpResults,
     inputs=lambda settings: [*settings.data.files, *settings.lumpings.values()],
-    check=_check,
+    check=lambda settings, _: _check(settings),
     extendable=lambda _: {"bootstraps"},
     changeable={"pathways"},
     run=_run,

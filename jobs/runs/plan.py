@@ -9,7 +9,7 @@ from typing import Any
 
 from ...common.errors import InputError
 from ...engine.runtime.folder import RunFolder
-from ...engine.runtime.runner import Pool
+from ...engine.runtime.runner import InProcess, Pool, Runner
 from ..contract import Job, load_job
 from ..settings import Settings
 from .inputs import DigestedInputs
@@ -44,8 +44,12 @@ class Plan:
         manifest = Manifest.of(job_file, settings, inputs, folder)
         return Plan(job_file.job, job, settings, inputs, manifest, folder)
 
-    def check_inputs(self) -> None:
-        for line in (*self.job.check(self.settings), "The job file and its inputs are sound."):
+    def check_inputs(self, pool: Pool | None = None) -> None:
+        runner = Runner(self.folder.checkpoints, pool or InProcess())
+        for line in (
+            *self.job.check(self.settings, runner),
+            "The job file and its inputs are sound.",
+        ):
             log.info("%s", line)
 
     def check_carries_on(self, old: Manifest | None = None) -> None:

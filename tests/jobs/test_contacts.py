@@ -1,6 +1,7 @@
 """The contacts job and prediction, as a user meets them."""
 
 import gc
+import pickle
 
 import gemmi
 import numpy as np
@@ -27,6 +28,7 @@ from skerry.contacts.structures import read_structure
 from skerry.contacts.traits import predict_traits
 from skerry.contacts.truth import map_structure, squared_distances
 from skerry.engine.runtime import Runner
+from skerry.engine.runtime.runner import InProcess
 from skerry.jobs.api import check_job, load_results, predict, run_job
 from skerry.jobs.contacts.job import prepare
 from skerry.jobs.contacts.predictor import Predictor, load_predictor
@@ -273,6 +275,24 @@ def test_bad_lists_are_refused_by_a_run_and_a_dry_run(tmp_path, train, test, mes
     for action in (check_job, run_job):
         with pytest.raises(InputError, match=message):
             action(make_job(tmp_path, train, test), tmp_path / "run")
+
+
+def test_a_dry_run_hands_its_work_to_the_ranks_and_writes_nothing(tmp_path, caplog):
+    stages = []
+
+    class Ranks(InProcess):
+        def run(self, stage, tasks, skipped):
+            stages.append(stage)
+            return super().run(stage, pickle.loads(pickle.dumps(tasks)), skipped)
+
+    job = make_job(tmp_path, test=[*TEST, "twin"])
+    write_lines(tmp_path / "pdb" / "twin.pdb", pdb_lines("2xcjA")[:-60])
+    with caplog.at_level("INFO", "skerry"):
+        check_job(job, tmp_path / "run", pool=Ranks())
+    assert stages == ["proteins", "homologs"]
+    assert "test: 3 chains" in caplog.text
+    assert "training homolog: 1" in caplog.text
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_link_to_a_chain_counts_once(run, tmp_path):
