@@ -135,7 +135,12 @@ def _module_digest(module: str) -> tuple[str, set[str]]:
     An imported constant does not say where it is from, so its value counts.
     """
     namespace = vars(sys.modules[module])
-    values = {name: value for name, value in namespace.items() if not name.startswith("__")}
+    values = {
+        name: value
+        for name, value in namespace.items()
+        # A package gains a name for each of its modules that this process happens to import.
+        if not name.startswith("__") and getattr(value, "__name__", None) != f"{module}.{name}"
+    }
     homes = {
         value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
         for value in values.values()

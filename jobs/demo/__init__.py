@@ -6,8 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ...engine.runtime.folder import RunFolder
-from ...engine.runtime.runner import Pool
+from ...engine.runtime.runner import Pool, Runner
 from ..api import resume, run_job
+from .compiling import compiling_tasks
 
 DATA = Path(__file__).parent
 STUDIES = ("lump", "contacts", "evolve")
@@ -19,6 +20,8 @@ def run_demo(out: Path, pool: Pool | None = None, *, force: bool = False) -> Non
     if not all((inputs / f"{study}.yaml").exists() for study in STUDIES):
         RunFolder(inputs).check_usable(force=force)
         copy_data(inputs)
+    if pool is not None and pool.size > 1 and not RunFolder(out / STUDIES[0]).holds_a_run:
+        Runner(out, pool).each("compiling", compiling_tasks())
     for study in STUDIES:
         job = inputs / f"{study}.yaml"
         # Without the md extra, the lump study starts from microstates.

@@ -21,7 +21,7 @@ def check(settings: EvolveSettings) -> list[str]:
     """Run the file for each treatment. A world is compiled; a problem has one child scored."""
     treatments, lines = settings.treatments(), []
     for treatment in treatments:
-        factory = _factory(settings, treatment, 0)
+        factory = islands_of(settings, treatment, 0)
         _kind(factory)
         if settings.world:
             world = load_world(factory.file)
@@ -45,12 +45,12 @@ def check(settings: EvolveSettings) -> list[str]:
 
 def run(settings: EvolveSettings, runner: Runner) -> EvolveResults:
     treatments = settings.treatments()
-    kinds = {one.name: _kind(_factory(settings, one, 0)) for one in treatments}
+    kinds = {one.name: _kind(islands_of(settings, one, 0)) for one in treatments}
     owners, archipelagos = {}, {}
     for treatment in treatments:
         for replicate in range(settings.replicates):
             name, evolution = f"{treatment.name}-set-{replicate + 1}", treatment.evolution
-            factory = _factory(settings, treatment, replicate)
+            factory = islands_of(settings, treatment, replicate)
             routes = int(factory.rng("routes").integers(1 << 62))
             owners[name] = treatment, factory, replicate * evolution.islands
             archipelagos[name] = Archipelago(
@@ -86,7 +86,9 @@ def run(settings: EvolveSettings, runner: Runner) -> EvolveResults:
     return EvolveResults(settings.file.name, swept, champions, settings.replicates)
 
 
-def _factory(settings: EvolveSettings, treatment: TreatmentSettings, replicate: int) -> OpenIslands:
+def islands_of(
+    settings: EvolveSettings, treatment: TreatmentSettings, replicate: int
+) -> OpenIslands:
     """A longer or wider run has the same factory, and so carries on from this one."""
     file = UserFile.read(settings.file, treatment.parameters)
     evolution = treatment.evolution.model_copy(update={"updates": 1, "islands": 1})

@@ -21,7 +21,7 @@ def package(tmp_path):
 def outputs(package, count=1, first="", **variables):
     """Return each process's result and its number of compilations."""
     program = f"import skerry; skerry.__path__ = [*skerry.__path__, {str(package.parent)!r}]\n"
-    command = [sys.executable, "-B", "-P", "-c", first + program + PROGRAM]
+    command = [sys.executable, "-B", "-P", "-c", program + first + PROGRAM]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(package.parents[1])} | variables
     processes = [start(command, env=environment) for _ in range(count)]
     return sorted(finish(process).stdout.strip() for process in processes)
@@ -33,6 +33,14 @@ def test_one_process_compiles_and_again_when_a_callee_or_a_constant_changes(pack
     assert outputs(package) == ["3 1"]
     (package / "callee.py").write_text(KERNEL.format("", "g", "x + 3"))
     assert outputs(package) == ["4 1"]
+
+
+def test_other_imports_do_not_compile_a_kernel_again(package):
+    (package / "__init__.py").write_text("def helper(): pass")
+    (package / "callee.py").write_text(KERNEL.format("from . import helper", "g", "x + 1"))
+    (package / "unrelated.py").write_text("")
+    assert outputs(package) == ["2 1"]
+    assert outputs(package, first="import skerry.own.unrelated\n") == ["2 0"]
 
 
 def test_processor_types_keep_apart(package, tmp_path):
