@@ -135,6 +135,7 @@ def _carry_out(plan: Plan, pool: Pool | None, *, report: bool, force: bool) -> A
     )
     folder.write_manifest(asdict(plan.manifest))
     with folder.running(runner.ranks), like_a_rank(pool):
+        plan.note_spare_ranks(runner.ranks)
         results = plan.job.run(plan.settings, runner)
         check_inputs()
         replace_results(folder, results, plan.name, outputs)

@@ -117,6 +117,14 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Parallelism:
+    """How many ranks a job's main work can use: one for each `unit`, such as an island."""
+
+    ranks: int
+    unit: str
+
+
+@dataclass(frozen=True)
 class Job(Generic[S, R]):
     """A kind of job, with settings `S` and results `R`.
 
@@ -129,6 +137,8 @@ class Job(Generic[S, R]):
         use the ranks through `Runner.each`, which writes nothing.
     extendable
         The keys that a resume may raise, by their last part, such as ``{"bootstraps"}``.
+    parallelism
+        How many ranks the job can use, so that a run with more can say so.
     run
         Hands out the stages, on the root rank. Its results become ``results.h5``.
     tables
@@ -147,6 +157,7 @@ class Job(Generic[S, R]):
     inputs: Callable[[S], Sequence[Path]]
     check: Callable[[S, Runner], Sequence[str]]
     extendable: Callable[[S], Collection[str]]
+    parallelism: Callable[[S], Parallelism]
     run: Callable[[S, Runner], R]
     tables: Callable[[R], Mapping[str, Table]]
     page: Callable[[R], Page]

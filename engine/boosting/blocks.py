@@ -13,6 +13,7 @@ from ..circuits.bits import Bits, bit_rows, words_for
 from ..circuits.examples import Shard
 from ..driver import Handle
 from .counting import by_row
+from .settings import USUAL_ISLANDS
 from .thresholds import choose_encoding
 
 FOLDS = 8
@@ -62,7 +63,7 @@ class TrainingPlan:
     def usual_islands(self) -> int:
         """How many islands are worth averaging. Given many rows, they would all learn the same."""
         telling_rows = self.class_sizes.sum() - self.class_sizes.max()
-        return int(np.clip(1500 * self.features // telling_rows, 2, FOLDS))
+        return int(np.clip(1500 * self.features // telling_rows, 2, USUAL_ISLANDS))
 
     def fold_of(self, island: int) -> int:
         """Return the fold that an island holds out."""

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from ...common.blocks import Block
 
+USUAL_ISLANDS = 8
 MOST_RULES = 100  # For each class, in a short model.
 
 

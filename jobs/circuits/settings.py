@@ -14,7 +14,7 @@ from pydantic import (
 
 from ...common.blocks import Block
 from ...engine.boosting import Boosting
-from ...engine.boosting.settings import MOST_RULES
+from ...engine.boosting.settings import MOST_RULES, USUAL_ISLANDS
 from ...engine.islands import Evolution
 from ..settings import InputPath, Settings, as_list
 
@@ -116,6 +116,12 @@ class CircuitSettings(Settings):
                 key = ".".join(map(str, ("treatments", name, *first["loc"])))
                 raise ValueError(f"{key}: {first['msg'].removeprefix('Value error, ')}") from None
         return learners
+
+    def parallel_islands(self) -> int:
+        """Return the most islands that train at one time. Only the paper's treatments overlap."""
+        learners = self.learners().values()
+        counts = [learner.islands or USUAL_ISLANDS for learner in learners]
+        return sum(counts) if self.preset else max(counts)
 
     @property
     def rerun_source(self) -> str:

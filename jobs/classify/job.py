@@ -1,13 +1,19 @@
 """The classify job, as the application sees it."""
 
 from ..circuits.scorecard import scorecard_files
-from ..contract import Job
+from ..contract import Job, Parallelism
 from .page import page
 from .predict import predict
 from .results import ClassifyResults
 from .settings import ClassifySettings
 from .study import check, run
 from .tables import tables
+
+
+def _parallelism(settings: ClassifySettings) -> Parallelism:
+    islands, folds = settings.parallel_islands(), settings.folds or 0
+    return Parallelism(folds, "fold") if folds > islands else Parallelism(islands, "island")
+
 
 JOB: Job[ClassifySettings, ClassifyResults] = Job(
     results=ClassifyResults,
@@ -17,6 +23,7 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
     ],
     check=lambda settings, _: check(settings),
     extendable=ClassifySettings.extendable,
+    parallelism=_parallelism,
     run=run,
     tables=tables,
     page=page,

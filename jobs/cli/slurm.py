@@ -74,6 +74,7 @@ def write_script(
     script = render(plan.folder.path, allocation, Path(sys.executable))
     plan.folder.check_usable(force=force)
     plan.check_inputs()
+    plan.note_spare_ranks(allocation.tasks)
     with plan.folder.claimed():
         if plan.folder.holds_a_run and not plan.folder.was_refused:
             plan.check_carries_on()

@@ -17,12 +17,12 @@ from ...engine.circuits.examples import Schema
 from ...engine.runtime import Runner
 from ..circuits.scorecard import scorecard_files
 from ..circuits.training import train
-from ..contract import Job
+from ..contract import Job, Parallelism
 from .evaluation import Entrants, score_sets
 from .page import page
 from .predict import predict
 from .predictor import CLASSES
-from .proteins import check_chains, read_chains
+from .proteins import batch_count, check_chains, read_chains
 from .relatives import find_relatives
 from .results import ContactResults, ScoredSet
 from .second_stage import train_second_stage
@@ -155,11 +155,20 @@ def _describe(
     return [*lines, *notes, f"Each pair has {features:,} features."]
 
 
+def _parallelism(settings: ContactSettings) -> Parallelism:
+    islands, data = settings.parallel_islands(), settings.data
+    batches = batch_count(_locate(data, data.train, data.accept))
+    if batches > islands:
+        return Parallelism(batches, "batch of training chains")
+    return Parallelism(islands, "island")
+
+
 JOB = Job(
     results=ContactResults,
     inputs=inputs,
     check=check,
     extendable=ContactSettings.extendable,
+    parallelism=_parallelism,
     run=run,
     tables=tables,
     page=page,

@@ -86,6 +86,11 @@ def check_chains(
     return training, {name: list(islice(proteins, len(chains))) for name, chains in tests.items()}
 
 
+def batch_count(files: list[ChainFiles]) -> int:
+    """Return the number of tasks among which these chains are shared out."""
+    return -(-len(files) // _BATCH)
+
+
 def read_chains(
     runner: Runner,
     train: list[ChainFiles],
@@ -96,7 +101,7 @@ def read_chains(
 ) -> tuple[Chains, dict[str, Chains]]:
     """Read the training chains and every test set, in one stage."""
     lists = [train, *tests.values()]
-    counts = [-(-len(files) // _BATCH) for files in lists]
+    counts = [batch_count(files) for files in lists]
     # Runs from before the checks have checkpoints whose keys do not hold this argument.
     checks = {} if set(accept) == set(_UNCHECKED) else {"accept": sorted(accept)}
     tasks = {

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from ...common.errors import InputError
-from ..contract import Job
+from ..contract import Job, Parallelism
 from .page import page
 from .results import EvolveResults
 from .settings import EvolveSettings
@@ -24,11 +24,17 @@ def _predict(*_: object) -> NoReturn:
     )
 
 
+def _parallelism(settings: EvolveSettings) -> Parallelism:
+    sets = len(settings.treatments()) * settings.replicates
+    return Parallelism(sets * settings.evolution.islands, "island")
+
+
 JOB: Job[EvolveSettings, EvolveResults] = Job(
     results=EvolveResults,
     inputs=lambda settings: [settings.file, *(settings.inputs or [])],
     check=lambda settings, _: _study().check(settings),
     extendable=EvolveSettings.extendable,
+    parallelism=_parallelism,
     run=lambda settings, runner: _study().run(settings, runner),
     tables=tables,
     page=page,

@@ -3,13 +3,15 @@
 from importlib import import_module
 
 from ...engine.runtime import Runner
-from ..contract import Job
+from ..contract import Job, Parallelism
 from .exports import files
 from .page import page
 from .predict import predict
 from .results import LumpResults
 from .settings import LumpSettings
 from .tables import tables
+
+_HNEG_TASKS = 16  # About as many as its slowest stage has on a large model.
 
 
 def _run(settings: LumpSettings, runner: Runner) -> LumpResults:
@@ -33,12 +35,22 @@ def _check(settings: LumpSettings) -> list[str]:
     return check(settings)
 
 
+def _parallelism(settings: LumpSettings) -> Parallelism:
+    stages = [
+        Parallelism(settings.bootstraps + 1, "bootstrap replicate and one for the full data"),
+        Parallelism(len(settings.data.coordinates or ()), "MD file"),
+        Parallelism(_HNEG_TASKS * ("hneg" in settings.methods), "group of HNEG's levels"),
+    ]
+    return max(stages, key=lambda stage: stage.ranks)
+
+
 JOB = Job(
     results=LumpResults,
     inputs=lambda settings: [*settings.data.files, *settings.lumpings.values()],
     check=lambda settings, _: _check(settings),
     extendable=lambda _: {"bootstraps"},
     changeable={"pathways"},
+    parallelism=_parallelism,
     run=_run,
     tables=tables,
     page=page,

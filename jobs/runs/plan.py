@@ -52,6 +52,17 @@ class Plan:
         ):
             log.info("%s", line)
 
+    def note_spare_ranks(self, ranks: int) -> None:
+        """Tell the user if the job cannot keep so many ranks busy."""
+        if ranks > 1 and ranks > (usable := self.job.parallelism(self.settings)).ranks:
+            log.warning(
+                "Note: this run has %d ranks, but its main work can use at most %d, one for each "
+                "%s. The other ranks will mostly wait, so ask for fewer.",
+                ranks,
+                usable.ranks,
+                usable.unit,
+            )
+
     def check_carries_on(self, old: Manifest | None = None) -> None:
         """Refuse unless the folder's run is this one, or a smaller one."""
         old = old or Manifest(**self.folder.read_manifest()).migrated(self.folder, {})

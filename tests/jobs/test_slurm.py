@@ -13,6 +13,7 @@ from skerry.engine.runtime.folder import RunFolder
 from skerry.jobs import api
 from skerry.jobs.cli.slurm import Allocation, render
 from skerry.jobs.demo import DATA
+from skerry.jobs.runs.plan import Plan, read_job
 
 needs_slurm = pytest.mark.skipif(
     not os.environ.get("SKERRY_TEST_SLURM"),
@@ -72,6 +73,30 @@ def test_the_script_requeues_only_a_stopped_job_that_made_progress(
     )
     assert (result.returncode, result.stdout) == (code, "ready\n" + "requeue 7\n" * requeued)
     assert not (tmp_path / "oops").exists()
+
+
+@pytest.mark.parametrize(
+    ("study", "changes", "usable"),
+    [
+        ("lump", {"bootstraps": 30}, 31),
+        ("contacts", {}, 8),
+        ("contacts", {"evolution.islands": 2}, 3),
+        ("contacts", {"preset": "paper", "treatments": {"a": {}, "b": {"islands": 5}}}, 65),
+        ("evolve", {"replicates": 3}, 48),
+    ],
+)
+def test_spare_ranks_are_pointed_out(tmp_path, caplog, study, changes, usable):
+    plan = Plan.of(read_job(DATA / f"{study}.yaml", changes), RunFolder(tmp_path))
+    plan.note_spare_ranks(usable)
+    assert not caplog.text
+    plan.note_spare_ranks(usable + 1)
+    assert f"at most {usable}," in caplog.text
+
+
+def test_a_run_points_out_spare_ranks_at_its_start(tmp_path):
+    options = "--set", "bootstraps=0", "--set", "methods=[pcca]", "--no-report"
+    done = skerry("run", DATA / "lump.yaml", "--out", tmp_path / "run", *options, ranks=2)
+    assert done.stdout.startswith("Note: this run has 2 ranks")
 
 
 def test_the_example_script_is_current():
