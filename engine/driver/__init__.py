@@ -1,15 +1,16 @@
-"""The island driver: migration, checkpoints and extension for anything that evolves.
+"""The island driver: migration, checkpoints and extension of runs, for anything that evolves.
 
-It knows no science and needs no MPI. The same call runs in memory or over the ranks of a job.
+It does not depend on the kind of genome, and needs no MPI. The same call runs in memory or on the
+ranks of a job.
 
 IslandProtocol, IslandFactory
-    What a client writes: an island, and what makes one from its number and a saved state.
+    What you write: an island, and a factory that makes one from its number and a saved state.
 Archipelago, Migration
-    So many islands of one kind, how long they run and how they exchange members.
+    A set of islands of one kind: their number, how long they run and how they exchange members.
 evolve_islands
     Runs archipelagos, and returns each island's result.
 Stages, InMemory, Handle, Held
-    Where the tasks run (a ``Runner`` is a `Stages` too), and the results that it hands back.
+    Where the tasks run (a ``Runner`` is a `Stages` too), and references to their results.
 history.Recorder
     Keeps an island's statistics over time and its lines of descent.
 """

@@ -1,7 +1,8 @@
 """An island's statistics over time and its lines of descent, in bounded memory.
 
-Both are taken at censuses, which thin out as the run grows: every update up to 100, every tenth
-up to 1,000, and so on. They do not depend on the length of the run, so extending it changes none.
+Both are recorded at censuses, which are snapshots of the whole population. There is one at every
+update up to 100, at every tenth update up to 1,000, and so on. The schedule does not depend on the
+length of the run, so extending a run keeps its earlier records.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,11 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# A member's mark holds its last recorded ancestor's row, above its generation in these low bits.
+# A member's mark is one integer. The low bits are its generation, and the high bits are the row of
+# its last recorded ancestor in the table of ancestors.
 _GENERATION_BITS = 36
 _GENERATION_MASK = (1 << _GENERATION_BITS) - 1
 _PARENT, _UPDATE, _ISLAND, _GENERATION, _LENGTH, _FITNESS = range(6)  # Columns of the ancestors.
 _CENSUSES_BETWEEN_PRUNINGS = 8
+#: Diversity compares this many members. Children take random places, so the first are a fair
+#: sample.
+COMPARED_MEMBERS = 16
 
 
 def next_census(update: float) -> int:
@@ -26,7 +31,7 @@ def next_census(update: float) -> int:
 
 
 def by_island(tables: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-    """Put the islands' tables under one another, behind a column ``island`` that counts from 1."""
+    """Concatenate the islands' tables, and add a first column ``island`` that counts from 1."""
     sizes = [len(next(iter(table.values()))) for table in tables]
     columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     return {"island": np.repeat(np.arange(1, len(tables) + 1), sizes)} | columns
@@ -96,9 +101,9 @@ class PackedGenomes:
 
 @dataclass(frozen=True)
 class LineOfDescent:
-    """A member's ancestors, oldest first: the one alive at each census and each of its migrations.
+    """A member's ancestors, oldest first: one for each census, and one for each migration.
 
-    The last is the member itself. Every array has the shape (ancestors,).
+    The last entry is the member itself. Every array has the shape (ancestors,).
 
     Attributes
     ----------
@@ -107,7 +112,7 @@ class LineOfDescent:
     islands : ndarray of int
         The island on which it lived then, counted from 0.
     generations : ndarray of int
-        How many births separate it from the founder.
+        How many births separate it from the founder, its ancestor in the initial population.
     fitness : ndarray of float
         Its fitness then.
     lengths : ndarray of int
@@ -139,7 +144,7 @@ class LineOfDescent:
 
 @dataclass(frozen=True)
 class Records:
-    """All that a `Recorder` needs to carry on."""
+    """The saved state of a `Recorder`."""
 
     statistics: NDArray[np.float64]  # [censuses, the fields of `PopulationStatistics`]
     ancestors: NDArray[np.float64]  # [rows, 6]. Row 0 stands for "no ancestor".
@@ -148,10 +153,10 @@ class Records:
 
 
 class Recorder:
-    """Keeps the history of island number `island`, which has so many `members`.
+    """Keeps the history of island number `island`, whose population size is `members`.
 
-    The island calls `record` at update 0 and at each `next_census`. Between them, a birth costs it
-    one line: ``marks[child] = marks[parent] + 1``. With two parents, the line follows the first.
+    The island calls `record` at update 0 and at each `next_census`. At each birth it must set
+    ``marks[child] = marks[parent] + 1``. With two parents, the line of descent follows the first.
     Ancestors with no living descendant are dropped, so memory grows with the number of censuses
     (90 for each tenfold of updates) and migrations, never with the number of births.
 
@@ -173,7 +178,7 @@ class Recorder:
         self._rows = self._rows_when_pruned = len(saved.ancestors)
 
     def record(self, census: Census) -> None:
-        """Note the statistics, and every member as a possible ancestor. A repeat is ignored."""
+        """Record the statistics, and every member as a possible ancestor, once for each update."""
         if self._statistics and self._statistics[-1][0] == census.update:
             return
         self._statistics.append(_summary(census))
@@ -224,7 +229,7 @@ class Recorder:
         )
 
     def snapshot(self) -> Records:
-        """Return what a new `Recorder` carries on from."""
+        """Return the state from which a new `Recorder` can continue."""
         self._prune()
         statistics = np.array(self._statistics).reshape(-1, 5)
         genomes = PackedGenomes.of(self._genomes)
@@ -260,7 +265,7 @@ class Recorder:
         kept = np.zeros(len(parents), bool)
         kept[0] = kept[self.marks >> _GENERATION_BITS] = True
         jumps = parents
-        while (reached := jumps[kept]).any():  # Each pass climbs twice as far as the last.
+        while (reached := jumps[kept]).any():  # Each pass goes twice as far up the tree.
             kept[reached] = True
             jumps = jumps[jumps]
         new_row = kept.cumsum() - 1

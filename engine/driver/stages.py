@@ -1,4 +1,4 @@
-"""What the driver needs of a place to run tasks, and such a place within one process."""
+"""The interface through which the driver runs tasks, and an in-memory implementation of it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +10,16 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Handle(Protocol[T_co]):
-    """A light stand-in for something large, such as a task's result."""
+    """A small reference to something large, such as a task's result."""
 
-    def load(self) -> T_co: ...
+    def load(self) -> T_co:
+        """Fetch the value.
+
+        Returns
+        -------
+        object
+            The value, which the caller must not modify.
+        """
 
 
 class Saved(Protocol):
@@ -24,7 +31,7 @@ class Saved(Protocol):
 
 
 class Stages(Protocol):
-    """What runs the tasks, as the runtime's ``Runner`` does."""
+    """Runs tasks for the driver. `Runner` and `InMemory` implement it; `Runner` describes it."""
 
     def map(
         self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
@@ -34,7 +41,13 @@ class Stages(Protocol):
 
 @dataclass(frozen=True)
 class Held(Generic[T]):
-    """A `Handle` on something in memory."""
+    """A `Handle` on a value that is already in memory.
+
+    Parameters
+    ----------
+    value : object
+        What `load` returns.
+    """
 
     value: T
 
@@ -44,19 +57,49 @@ class Held(Generic[T]):
 
 @dataclass(frozen=True)
 class InMemory:
-    """`Stages` on so many `threads` of this process, with no checkpoints."""
+    """Runs the driver's tasks in this process, without checkpoints.
+
+    Parameters
+    ----------
+    threads : int
+        How many tasks run at once. This helps only if they release the GIL, as kernels do.
+    """
 
     threads: int = 1
 
     def map(
         self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
     ) -> list[Held[T]]:
+        """Run a stage of tasks.
+
+        Parameters
+        ----------
+        stage, tasks, returns
+            As for `Runner.map`. Only `tasks` is used.
+
+        Returns
+        -------
+        list of Held
+            The results, in the order of `tasks`.
+        """
         if min(self.threads, len(tasks)) <= 1:
             return [Held(task()) for task in tasks.values()]
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(lambda task: Held(task()), tasks.values()))
 
     def slices(self, name: str, *identity: object) -> Saved:
+        """Make a place for an island to keep its state between stages.
+
+        Parameters
+        ----------
+        name, *identity
+            As for `Runner.slices`. They are not used.
+
+        Returns
+        -------
+        object
+            It has the methods of `Slices`, but writes no file.
+        """
         return _SavedInMemory()
 
 
@@ -70,7 +113,7 @@ class _SavedInMemory:
         return cast(T | None, state)
 
     def pause(self, snapshot: Callable[[], object], fraction_done: float) -> None:
-        """Nothing stops a run in memory."""
+        """Do nothing, because a run in memory cannot be resumed."""
 
     def save(self, state: object) -> None:
         self._state = state

@@ -1,15 +1,18 @@
-"""Stages of resumable tasks over MPI ranks. Knows no science.
+"""Runs resumable tasks on MPI ranks, with checkpoints. It contains no scientific code.
+
+A job is a sequence of stages, and a stage is a set of independent tasks. Rank 0, the root, runs the
+job's own code and hands out the tasks. Every rank computes them, including the root.
 
 Runner
-    Hands a job's stages to the ranks. ``Runner(folder)`` alone works in this process.
+    Runs a job's stages on the ranks. ``Runner(folder)`` runs them in this process.
 on_all_ranks
     Lets a script under ``mpirun`` use all of its ranks.
 Stored
-    A task's checkpointed result, light enough to pass to later tasks.
+    A reference to a task's saved result, which is cheap to pass to later tasks.
 Slices
-    Lets a long task keep its state and carry on from it.
+    Lets a long task save its state, and continue from it after a stop.
 read_record, write_record
-    Plain data as one checksummed HDF5 file.
+    Read and write plain data as one HDF5 file with a checksum.
 """
 
 from importlib import import_module
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        # Launching ranks and reading a status must not wait for numpy.
+        # Import lazily, so that launching ranks or reading a status does not load numpy.
         if name not in __all__:
             raise AttributeError(name)
         homes = {"on_all_ranks": "ranks", "read_record": "records", "write_record": "records"}

@@ -1,4 +1,4 @@
-"""What a task sees of checkpoints: earlier tasks' results, and its own state."""
+"""Checkpoints as a task uses them: the results of earlier tasks, and its own saved state."""
 
 import logging
 import os
@@ -28,60 +28,60 @@ _FIRST_FORECAST_SECONDS, _FORECAST_EVERY_SECONDS = 0.25, 0.5
 log = logging.getLogger("skerry")
 
 
-class SetAsideError(Exception):
-    """The root has asked for this task back, and its state is saved."""
+class SuspendedError(Exception):
+    """Ends a task that has saved its state because the root asked it to make way for another."""
 
 
 @dataclass
 class Activity:
-    """What this process's compute thread and its message thread tell each other."""
+    """The state of this rank's current task, shared by its compute and message threads."""
 
     stopping: threading.Event = field(default_factory=threading.Event)
-    sliced: bool = False
+    sliced: bool = False  # Whether the task pauses often enough for a stop to wait for it.
     fraction: float = 0.0
     saved_at: float = 0.0
     paused_at: float = 0.0
     saving_seconds: float = 0.0
     last_saving: float = 0.0  # in seconds
-    #: Saved states that the task's result will make useless.
+    #: Saved states to delete once the task's result has been written.
     interim: set[Path] = field(default_factory=set)
-    #: Set by the message thread: the number of a task that the root wants back.
-    recalled: int | None = None
+    #: Set by the message thread: the number of a task that the root wants suspended.
+    suspend_number: int | None = None
     _number: int | None = None
-    _tell: Callable[[Forecast], None] | None = None
+    _send_forecast: Callable[[Forecast], None] | None = None
     _began: float = 0.0
     _forecast_due: float = 0.0
-    _marks: deque[tuple[float, float]] = field(default_factory=deque)  # (time, fraction)
+    _samples: deque[tuple[float, float]] = field(default_factory=deque)  # (time, fraction)
     _seconds_to_start: float = 0.0
 
     def begin_task(
-        self, number: int | None = None, tell: Callable[[Forecast], None] | None = None
+        self, number: int | None = None, send_forecast: Callable[[Forecast], None] | None = None
     ) -> None:
-        """Start afresh. A task that may be set aside has a `number`, and can `tell` the root."""
+        """Reset for a new task. Only one that the root may suspend has a `number`."""
         self.sliced, self.fraction, self.saving_seconds = False, 0.0, 0.0
         self.saved_at, self.interim = time.monotonic(), set()
         self.paused_at, self.last_saving = self.saved_at, 0.0
-        self._number, self._tell, self._began = number, tell, self.saved_at
-        self._marks = deque(maxlen=3)  # A task's pace drifts, so only the latest count.
+        self._number, self._send_forecast, self._began = number, send_forecast, self.saved_at
+        self._samples = deque(maxlen=3)  # A task's speed drifts, so use recent samples only.
 
     @property
-    def is_recalled(self) -> bool:
-        return self._number is not None and self._number == self.recalled
+    def must_suspend(self) -> bool:
+        return self._number is not None and self._number == self.suspend_number
 
     def progress(self, fraction: float, now: float) -> None:
-        """Note how far the task is, and now and then tell the root when it should end."""
+        """Record the task's progress, and periodically send the root a forecast of its end."""
         self.fraction = fraction
-        if self._tell is None or self._number is None:
+        if self._send_forecast is None or self._number is None:
             return
-        if not self._marks:
-            self._marks.append((now, fraction))
+        if not self._samples:
+            self._samples.append((now, fraction))
             self._seconds_to_start = now - self._began
             self._forecast_due = now + _FIRST_FORECAST_SECONDS
-        elif now >= self._forecast_due and fraction > self._marks[-1][1]:
-            then, done = self._marks[0]
+        elif now >= self._forecast_due and fraction > self._samples[-1][1]:
+            then, done = self._samples[0]
             left = (1 - fraction) * (now - then) / (fraction - done)
-            self._tell(Forecast(self._number, fraction, left, self._seconds_to_start))
-            self._marks.append((now, fraction))
+            self._send_forecast(Forecast(self._number, fraction, left, self._seconds_to_start))
+            self._samples.append((now, fraction))
             self._forecast_due = now + _FORECAST_EVERY_SECONDS
 
 
@@ -91,13 +91,13 @@ _verified: set[tuple[Path, str]] = set()
 
 
 def holds(path: Path, key: str) -> bool:
-    """Tell whether `path` is a sound checkpoint of the work that `key` digests."""
+    """Return whether `path` is an undamaged checkpoint of the task whose digest is `key`."""
     try:
         label = verified_label(path)
     except FileNotFoundError:
         return False
     except DamagedError as error:
-        log.warning("%s. Its work is done again.", error)
+        log.warning("%s. Its task will be run again.", error)
         return False
     _verified.add((path, label))
     return label == key
@@ -105,14 +105,32 @@ def holds(path: Path, key: str) -> bool:
 
 @dataclass(frozen=True)
 class Stored(Generic[T_co]):
-    """A task's result. Passing it to another task sends its name, not its content."""
+    """A reference to a task's result in a checkpoint file.
+
+    Pass it to a later task, which calls `load`. Only the file's name travels between ranks.
+
+    Attributes
+    ----------
+    path : Path
+        The checkpoint file.
+    checkpoint_key : str
+        The digest of the task that wrote the file.
+    kind : type
+        The type of the result.
+    """
 
     path: Path
     checkpoint_key: str
     kind: Any
 
     def load(self) -> T_co:
-        """Return the result. It is shared with other callers: do not write to it."""
+        """Read the result, and cache it in this process.
+
+        Returns
+        -------
+        object
+            The result. Other callers get the same object, so do not modify it.
+        """
         name = self.path, self.checkpoint_key
         entry = _loaded.pop(name, None)
         if entry is None:
@@ -126,43 +144,86 @@ class Stored(Generic[T_co]):
         return cast(T_co, entry[0])
 
     def read(self) -> T_co:
-        """Return the result without keeping it in memory, as a pass over many results needs."""
+        """Read the result without caching it, which saves memory in a pass over many results.
+
+        Returns
+        -------
+        object
+            The result.
+        """
         name = self.path, self.checkpoint_key
-        await_file(self.path, self._is_in if launcher_size() != 1 else Path.exists)
-        if not self._is_in(self.path):
+        await_file(self.path, self._is_current if launcher_size() != 1 else Path.exists)
+        if not self._is_current(self.path):
             raise RuntimeError(f"{self.path} now holds the result of another task")
         value = read_record(self.path, self.kind, verify=name not in _verified)
         _verified.add(name)
         return cast(T_co, value)
 
-    def _is_in(self, path: Path) -> bool:
+    def _is_current(self, path: Path) -> bool:
         return label_of(path) == self.checkpoint_key
 
 
 @dataclass(frozen=True)
 class Slices:
-    """The place where a long task keeps its state between slices of work."""
+    """Saves a long task's state between short slices of work. `Runner.slices` makes one.
+
+    Attributes
+    ----------
+    path : Path
+        The file that holds the state.
+    checkpoint_key : str
+        A digest of what the state depends on. A file with another digest is ignored.
+
+    Examples
+    --------
+    >>> def count(slices: Slices, goal: int) -> int:
+    ...     done = slices.restore(int) or 0
+    ...     while done < goal:
+    ...         done += 1
+    ...         slices.pause(lambda: done, done / goal)
+    ...     return done
+    """
 
     path: Path
     checkpoint_key: str
 
     def restore(self, kind: type[T]) -> T | None:
-        """Return the state last saved, if any. It is the caller's own to change."""
+        """Read the state that was saved last.
+
+        Parameters
+        ----------
+        kind : type
+            The type of the state.
+
+        Returns
+        -------
+        object or None
+            The state, which the caller may modify, or None if none has been saved.
+        """
         activity.interim.add(self.path)
         if not holds(self.path, self.checkpoint_key):
             return None
         return read_record(self.path, kind, verify=False)
 
     def pause(self, snapshot: Callable[[], object], fraction_done: float) -> None:
-        """End a slice of about 0.1 s. Saves ``snapshot()`` if it is time to, or the job stops.
+        """Mark a point at which the task can be interrupted. Call it about every 0.1 s.
 
-        Near the end of a stage, the task may end here and carry on from that state on another rank.
+        The state is saved every 30 s. It is also saved when the job is stopping, or when the root
+        moves the task to another rank. In those two cases this call raises an exception, which the
+        task must not catch.
+
+        Parameters
+        ----------
+        snapshot : callable
+            Returns the task's state as plain data. It is called only when the state is saved.
+        fraction_done : float
+            The task's progress, from 0 to 1.
         """
-        stopping, recalled, now = activity.stopping.is_set(), activity.is_recalled, time.monotonic()
+        stopping, suspend, now = activity.stopping.is_set(), activity.must_suspend, time.monotonic()
         activity.progress(fraction_done, now)
-        # The next slice may be as slow as this one, so leave a stop nothing to wait for.
+        # After a slow slice, save at once. A stop can then abandon the next slice and lose little.
         is_slow = now - activity.paused_at > max(_SLOW_SLICE_SECONDS, 20 * activity.last_saving)
-        if stopping or recalled or is_slow or now - activity.saved_at >= SAVE_EVERY_SECONDS:
+        if stopping or suspend or is_slow or now - activity.saved_at >= SAVE_EVERY_SECONDS:
             state = snapshot()
             activity.saving_seconds += time.monotonic() - now
             self.save(state)
@@ -171,11 +232,19 @@ class Slices:
         activity.sliced, activity.paused_at = not is_slow, time.monotonic()
         if stopping:
             raise EndedError(Ending(STOPPED))
-        if recalled:
-            raise SetAsideError
+        if suspend:
+            raise SuspendedError
 
     def save(self, state: object) -> None:
-        """Keep `state` for a later stage or a longer run. Else it goes when the task is done."""
+        """Save a state now, and keep it after the task ends, for a later stage or a longer run.
+
+        A state that only `pause` saved is deleted when the task ends.
+
+        Parameters
+        ----------
+        state : object
+            Plain data, as for `write_record`.
+        """
         activity.interim.discard(self.path)
         start = time.monotonic()
         write_record(self.path, state, self.checkpoint_key)

@@ -1,4 +1,4 @@
-"""How a job ends: its exit code and its one message."""
+"""How a job ends: its exit code and its error message."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ STOP_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGALRM)
 
 
 class Ending(NamedTuple):
-    """An exit code, why, and the traceback if the fault is not the user's."""
+    """An exit code and a message. `details` is the traceback, unless bad input was the cause."""
 
     code: int
     message: str = ""
@@ -31,7 +31,7 @@ class Ending(NamedTuple):
         return Ending(FAILED, f"{type(error).__name__}: {error}", details)
 
     def overruled_by(self, later: "Ending") -> "Ending":
-        """The first cause stands, but a stop gives way to a failure to save, or to the end."""
+        """Return the ending to report. The first one wins, unless it is only a request to stop."""
         return later if self.code == STOPPED else self
 
     def show(self) -> None:
@@ -43,7 +43,7 @@ class Ending(NamedTuple):
 
 
 class EndedError(Exception):
-    """Unwinds a task or a job that was ended from outside."""
+    """Raised inside a task or a job when a signal, or an error on another rank, ends the run."""
 
     def __init__(self, ending: Ending) -> None:
         super().__init__(ending.message)

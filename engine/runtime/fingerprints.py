@@ -1,4 +1,4 @@
-"""Digests of tasks, which tell whether a checkpoint is of the same work."""
+"""Digests (hashes) of tasks, which show whether a checkpoint belongs to the same task."""
 
 import functools
 import hashlib
@@ -17,11 +17,11 @@ _SCALARS = str | bytes | int | float | complex | range | slice | None
 
 
 class Fingerprints:
-    """Digests tasks and their arguments, and what they share only once.
+    """Computes digests of tasks and their arguments. An object that tasks share is hashed once.
 
-    In a job's run folder (`in_run`), the manifest already vouches for the settings and the input
-    files. There paths count for nothing, and Skerry's own code only by name, so that the inputs
-    may move and a later release may carry the run on.
+    In a job's run folder (`in_run`), the manifest already checks the settings and the input files.
+    Paths are then left out of the digest, so that the inputs may move. Skerry's own functions are
+    identified by name instead of by code, so that a later release can resume the run.
     """
 
     def __init__(self, *, in_run: bool) -> None:
@@ -30,7 +30,7 @@ class Fingerprints:
         self._known: dict[int, tuple[Any, str]] = {}
 
     def of(self, value: Any) -> str:
-        """Return the digest of `value`, or refuse what cannot be digested."""
+        """Return the digest of `value`. Raise `InputError` if it cannot be hashed."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, _SCALARS):
@@ -58,15 +58,17 @@ class Fingerprints:
         if isinstance(value, MethodType):
             return [value.__func__, value.__self__]
         if isinstance(value, type):
-            if self._by_name(value):
+            if self._is_identified_by_name(value):
                 return [value.__name__]
             methods = [part for part in vars(value).values() if isinstance(part, FunctionType)]
             return [value.__module__, value.__qualname__, *(one.__code__ for one in methods)]
         if hasattr(value, "checkpoint_key"):
             return [value.checkpoint_key]
         if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
-            return [function.__name__] if self._by_name(function) else _code_of(function)
-        kind = [] if self._by_name(type(value)) else [type(value)]
+            return (
+                [function.__name__] if self._is_identified_by_name(function) else _code_of(function)
+            )
+        kind = [] if self._is_identified_by_name(type(value)) else [type(value)]
         parts = value.digested_keys() if hasattr(value, "digested_keys") else named_parts(value)
         if parts is not None:
             return [*kind, *parts.keys(), *parts.values()]
@@ -78,12 +80,12 @@ class Fingerprints:
             return [type(value), pickle.dumps(value)]
         except (pickle.PicklingError, TypeError, AttributeError):
             raise InputError(
-                f"a task's arguments include a {type(value).__name__}, so there is no telling "
-                "whether a checkpoint is of the same work: pass numbers, text, arrays, "
+                f"a task's arguments include a {type(value).__name__}, so Skerry cannot tell "
+                "whether a checkpoint belongs to this task: pass numbers, text, arrays, "
                 "or lists and dataclasses of these"
             ) from None
 
-    def _by_name(self, defined: Any) -> bool:
+    def _is_identified_by_name(self, defined: Any) -> bool:
         ours = str(defined.__module__).startswith(("skerry.", "builtins", "scipy.sparse"))
         return self._in_run and ours and "<" not in defined.__qualname__
 

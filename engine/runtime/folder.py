@@ -1,4 +1,4 @@
-"""A run folder: its manifest, its status, and the lock that gives it to one job at a time."""
+"""A run folder: its manifest, its status, and a lock that admits one job at a time."""
 
 import fcntl
 import json
@@ -20,8 +20,9 @@ from .versions import FORMAT, check_format
 
 _STATES = {DONE: "done", FAILED: "failed", BAD_INPUT: "refused", STOPPED: "stopped"}
 _STATUS_EVERY_SECONDS = 2.0
-_SECONDS_FOR_LEFTOVERS = 3.0
-_REDONE_SECONDS = 60.0  # The most evolution that a corrected job replaces without being forced.
+_LOCK_WAIT_SECONDS = 3.0  # The ranks of a killed job take a moment to exit.
+# If bad input ends a run within this time, a corrected job may replace it without --force.
+_REPLACEABLE_SECONDS = 60.0
 _STALE_AFTER_SECONDS = 60.0  # Generous, since hosts' clocks differ.
 
 
@@ -50,11 +51,11 @@ class RunFolder:
 
     @property
     def was_refused(self) -> bool:
-        """Bad input ended its only attempt, so the corrected job may take its place."""
+        """Whether bad input ended the only attempt, so that a corrected job may replace it."""
         return self._last_status().get("state") == "refused" and not self.results.exists()
 
     def check_usable(self, *, force: bool = False) -> None:
-        """Refuse a file, or a folder with someone's own files, as a place for a run."""
+        """Raise `InputError` if the path is a file, or a folder that holds the user's own files."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder for the run")
         ours = {self._lock, self._status}
@@ -85,9 +86,9 @@ class RunFolder:
             aside.write_text(json.dumps({"format": FORMAT, **manifest}, indent=1))
 
     def status(self) -> dict[str, Any]:
-        """Return the last status written, with a killed job's "running" put right."""
+        """Return the latest status. If it says "running" but the job is gone, it says "killed"."""
         status = {"state": "not started"} | self._last_status()
-        if status["state"] == "running" and not self._beats_elsewhere(status):
+        if status["state"] == "running" and not self._may_run_elsewhere(status):
             with suppress(FileNotFoundError), self._lock.open() as file:
                 if not _try_lock(file, fcntl.LOCK_SH):
                     return status
@@ -99,14 +100,14 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Hold the folder against other jobs. The lock dies with the process."""
+        """Lock the folder against other jobs. The lock is released even if the process dies."""
         self.path.mkdir(parents=True, exist_ok=True)
         with self._lock.open("a") as file:
-            deadline = time.monotonic() + _SECONDS_FOR_LEFTOVERS
+            deadline = time.monotonic() + _LOCK_WAIT_SECONDS
             while not (locked := _try_lock(file, fcntl.LOCK_EX)) and time.monotonic() < deadline:
                 time.sleep(0.05)
             last = self._last_status()
-            if not locked or self._keeps_beating(last):
+            if not locked or self._is_still_updated(last):
                 raise InputError(
                     f"{self.path} is in use by a running job "
                     f"(process {last.get('pid', '?')} on {last.get('host', '?')})"
@@ -117,10 +118,10 @@ class RunFolder:
 
     @contextmanager
     def running(self, ranks: int) -> Iterator[None]:
-        """Keep the status current while the block runs, and note how it ends."""
+        """Update ``status.json`` while the block runs, and record how the block ends."""
         position.reset()
         started, ended = time.monotonic(), threading.Event()
-        carries_on = self.holds_populations and not self.was_refused
+        is_resumed = self.holds_populations and not self.was_refused
 
         def write(state: str, **more: object) -> None:
             status = {
@@ -135,27 +136,27 @@ class RunFolder:
                 "seconds": round(time.monotonic() - started, 3),
                 "updated": time.time(),
             }
-            # On a full disk, the checkpoint that fails gives the error.
+            # Ignore a full disk here: the next checkpoint will report it.
             with suppress(OSError), written_aside(self._status) as aside:
                 aside.write_text(json.dumps(status | more))
 
-        def beat() -> None:
+        def keep_updating() -> None:
             while not ended.wait(_STATUS_EVERY_SECONDS):
                 write("running")
 
         def note(ending: Ending) -> None:
             position.note_ending = None
             ended.set()
-            heart.join()
+            updater.join()
             stages = [asdict(times) for times in position.history]
-            state, is_late = _STATES[ending.code], time.monotonic() - started > _REDONE_SECONDS
-            if state == "refused" and self.holds_populations and (carries_on or is_late):
-                state = "failed"  # A user's function failed. No other job may discard this work.
+            state, is_late = _STATES[ending.code], time.monotonic() - started > _REPLACEABLE_SECONDS
+            if state == "refused" and self.holds_populations and (is_resumed or is_late):
+                state = "failed"  # Protects the evolved islands from being replaced.
             write(state, error=ending.message, traceback=ending.details, stages=stages)
 
         write("running")
-        heart = threading.Thread(target=beat, daemon=True)
-        heart.start()
+        updater = threading.Thread(target=keep_updating, daemon=True)
+        updater.start()
         position.note_ending, position.has_a_run = note, True
         ending = Ending(DONE)
         try:
@@ -171,16 +172,19 @@ class RunFolder:
             return dict(json.loads(self._status.read_bytes()))
         return {}
 
-    def _beats_elsewhere(self, status: dict[str, Any]) -> bool:
-        """Cluster file systems may lock for one host only, or not at all: trust a fresh status."""
+    def _may_run_elsewhere(self, status: dict[str, Any]) -> bool:
+        """Return whether the status is recent, and from a job whose lock we could not see.
+
+        Cluster file systems may lock files on one host only, or not at all.
+        """
         return (
             status.get("state") == "running"
             and (status["host"] != platform.node() or not status["locks"])
             and time.time() - status["updated"] < _STALE_AFTER_SECONDS
         )
 
-    def _keeps_beating(self, status: dict[str, Any]) -> bool:
-        if not self._beats_elsewhere(status):
+    def _is_still_updated(self, status: dict[str, Any]) -> bool:
+        if not self._may_run_elsewhere(status):
             return False
         time.sleep(3 * _STATUS_EVERY_SECONDS)
         latest = self._last_status()
@@ -197,7 +201,7 @@ def _try_lock(file: IO[str], kind: int) -> bool:
 
 
 def _has_locks(held: Path) -> bool:
-    """Tell whether the lock that this job holds would stop another."""
+    """Return whether the file system enforces the lock that this job holds."""
     with suppress(OSError), held.open() as file:
         return not _try_lock(file, fcntl.LOCK_SH)
     return False

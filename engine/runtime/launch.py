@@ -1,4 +1,4 @@
-"""Starting ranks, and telling whether a launcher started this process."""
+"""Starting ranks, and detecting whether a launcher (mpirun, srun) started this process."""
 
 import os
 import platform
@@ -18,12 +18,14 @@ NO_MPI = "no MPI library was found: load your site's MPI module, or run 'pip ins
 #: Set for the ranks that `launch` starts: the width of its terminal, or 0 without one.
 LAUNCHED = "SKERRY_TERMINAL_COLUMNS"
 
-# Slurm's come last: under mpiexec in a batch job they count its helpers, not the ranks.
+# The environment variables that launchers set. SLURM's come last, because under mpiexec in a batch
+# job they count mpiexec's helper processes instead of the ranks.
 _RANKS = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID")
 _SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 _MPIEXECS = ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_RANK", "PALS_RANKID")
 _LAUNCHER_NAMES = ("mpiexec", "mpirun", "prterun")
-# Most faults strike all ranks alike. The root then speaks for them, and the launcher ends the rest.
+# Most errors occur on all ranks. The other ranks wait this long before printing theirs, so that the
+# user normally sees only the root's message.
 _SECONDS_FOR_THE_ROOT = 3.0
 
 
@@ -34,26 +36,27 @@ def launcher_rank() -> int:
 
 def launcher_size() -> int | None:
     """Return how many processes a launcher started: 1 without one, None if it does not say."""
-    unsaid = None if _launcher_set(_RANKS[:-1]) else 1
-    return next((int(os.environ[name]) for name in _launcher_set(_SIZES)), unsaid)
+    default = None if _launcher_set(_RANKS[:-1]) else 1
+    return next((int(os.environ[name]) for name in _launcher_set(_SIZES)), default)
 
 
 def ignore_the_launcher() -> None:
-    """Work alone from here on, as one task of a farm or from an interactive shell."""
+    """Remove the launcher's variables, so that this process runs as a single rank."""
     for name in list(os.environ):
         if name in _RANKS + _SIZES or name.startswith(("PMI_", "PMIX_")):
             del os.environ[name]
 
 
 def fail_before_mpi(ending: Ending) -> None:
-    """Report that this rank cannot join the others, and have the launcher end them."""
+    """Print an error from before MPI started, and make the launcher end the other ranks."""
     if rank := launcher_rank():
         time.sleep(_SECONDS_FOR_THE_ROOT)
         ending = ending._replace(message=f"rank {rank} on {platform.node()}: {ending.message}")
     ending.show()
-    # Other launchers heed an exit code. Hydra, of MPICH and Intel MPI, would wait for ever.
+    # Most launchers end the job when a rank exits with an error. Hydra, the launcher of MPICH and
+    # Intel MPI, would wait for ever, so send it an abort command.
     if launcher_size() != 1 and "MPI_LOCALRANKID" in os.environ:
-        time.sleep(0.1)  # For the message to get out.
+        time.sleep(0.1)  # Give the launcher time to print the message.
         with suppress(OSError, KeyError):
             os.write(int(os.environ["PMI_FD"]), b"cmd=abort exitcode=%d\n" % ending.code)
             time.sleep(_SECONDS_FOR_THE_ROOT)
@@ -93,7 +96,8 @@ def terminal_columns() -> int:
         return int(os.environ[LAUNCHED])
     if launcher_size() == 1:
         return shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
-    # A rank's own output says nothing: MPICH always gives it a pipe, and Open MPI a terminal.
+    # Look at the launcher's output. A rank's own is always a pipe under MPICH, and always a
+    # terminal under Open MPI.
     with suppress(OSError, StopIteration):
         process = next(p for p, name in _ancestors() if name.startswith(_LAUNCHER_NAMES))
         if (output := (process / "fd" / "1").readlink()).is_relative_to("/dev/pts"):
@@ -103,17 +107,17 @@ def terminal_columns() -> int:
 
 
 def find_mpiexec() -> str | None:
-    """Prefer this environment's own launcher, as mpi4py prefers its library."""
+    """Return the path of mpiexec. This environment's own comes first, to match mpi4py's library."""
     return shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
 
 
 def launch(ranks: int, module: str, arguments: list[str]) -> NoReturn:
-    """Become an mpiexec that runs ``python -m module arguments`` on `ranks` local ranks."""
+    """Replace this process by an mpiexec that runs ``python -m module arguments`` locally."""
     if any(int(os.environ[name]) > 1 for name in _launcher_set(_SIZES[:-1])):
         raise InputError("-n starts ranks of its own: leave it out under mpirun or srun")
     mpiexec = find_mpiexec()
     if mpiexec is None:
-        raise InputError(f"cannot start {ranks} ranks, as {NO_MPI}")
+        raise InputError(f"cannot start {ranks} ranks, because {NO_MPI}")
     columns = terminal_columns()
     ignore_the_launcher()
     environment = {

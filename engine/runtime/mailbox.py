@@ -13,17 +13,19 @@ from .endings import FAILED, Ending
 from .mpi_start import load_mpi
 from .mpich import run_exit_handlers
 
-# A blocking receive spins. Poll quickly after a message, then ever more rarely.
+# MPI's blocking receive keeps a core busy. Poll instead: often after a message, then less often.
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 2e-4, 1e-2
-# Some launchers let a job outlive a rank. Beats count, not seconds: a suspended job misses none.
-_BEAT_SECONDS, _MISSED_BEATS = 1.0, 60
+# Some launchers keep a job running after a rank has died, so ranks exchange heartbeats. Counting
+# missed heartbeats instead of seconds avoids a false alarm when the whole job was suspended.
+_HEARTBEAT_SECONDS, _MAX_MISSED_HEARTBEATS = 1.0, 60
 
 
 class Mailbox:
-    """Only the main thread may send and receive; any thread or signal handler may `post`.
+    """Sends and receives messages. `ranks` is an MPI communicator, or None for a single process.
 
-    `ranks` is an MPI communicator, or None for a process on its own.
-    The root and each other rank also exchange beats: the fraction done of the task at hand.
+    Only the main thread may call `send` and `receive`. Any thread or signal handler may call
+    `post`. The root and each other rank also exchange heartbeats. A heartbeat is a float that gives
+    the progress of the sender's current task.
     """
 
     def __init__(self, ranks: Any) -> None:
@@ -35,22 +37,22 @@ class Mailbox:
         self._mpi: Any = None if ranks is None else load_mpi()
         self.rank: int = ranks.rank if self._mpi else 0
         self.size: int = ranks.size if self._mpi else 1
-        self.beating = True
-        self._last_beat = time.monotonic()
-        self._missed_beats = dict.fromkeys(range(1, self.size) if self.rank == 0 else [0], 0)
+        self.sends_heartbeats = True
+        self._last_heartbeat = time.monotonic()
+        self._missed_heartbeats = dict.fromkeys(range(1, self.size) if self.rank == 0 else [0], 0)
 
     def post(self, message: object) -> None:
-        """Leave a message for this rank."""
+        """Queue a message for this rank's own main thread."""
         self._local.put(message)
 
     def send(self, rank: int, message: object) -> None:
-        """Send without waiting for `rank` to listen."""
+        """Send `message` without waiting for `rank` to receive it."""
         self._sending.append(self._ranks.isend(message, rank))
 
     def receive(self) -> tuple[int, object] | None:
-        """Return a message and its sender, or None after a short sleep."""
-        if self._mpi and time.monotonic() - self._last_beat > _BEAT_SECONDS:
-            self._beat()
+        """Return the sender's rank and a message, or None after a short sleep."""
+        if self._mpi and time.monotonic() - self._last_heartbeat > _HEARTBEAT_SECONDS:
+            self._heartbeat()
         received = self._from_others() if self._mpi and self._local.empty() else None
         if received is None:
             quiet = time.monotonic() - self._last_message
@@ -63,54 +65,54 @@ class Mailbox:
             self._last_message = time.monotonic()
         return received
 
-    def _attend(self) -> None:
+    def _check_launcher_and_sends(self) -> None:
         if os.getppid() != self._launcher:
-            os._exit(1)  # The launcher was killed. Orphans would hold the run against a resume.
+            os._exit(1)  # The launcher was killed. Exit, so that the run's lock is released.
         self._sending = [request for request in self._sending if not request.Test()]
 
     def _from_others(self) -> tuple[int, object] | None:
-        self._attend()
+        self._check_launcher_and_sends()
         status = self._mpi.Status()
-        # The first probe may only pull the message in, for the second to find.
+        # Probe twice: the first call may only make MPI fetch the message, without reporting it.
         message = self._ranks.improbe(status=status) or self._ranks.improbe(status=status)
         if not message:
             return None
-        self._missed_beats[status.source] = 0
+        self._missed_heartbeats[status.source] = 0
         return status.source, message.recv()
 
-    def _beat(self) -> None:
-        self._last_beat = time.monotonic()
-        for rank in self._missed_beats:
-            self._missed_beats[rank] += 1
-            if self._missed_beats[rank] > _MISSED_BEATS:
+    def _heartbeat(self) -> None:
+        self._last_heartbeat = time.monotonic()
+        for rank in self._missed_heartbeats:
+            self._missed_heartbeats[rank] += 1
+            if self._missed_heartbeats[rank] > _MAX_MISSED_HEARTBEATS:
                 if self.rank <= 1:
-                    Ending(FAILED, f"rank {rank} no longer answers").show()
+                    Ending(FAILED, f"rank {rank} no longer answers, and may have crashed").show()
                 self._mpi.COMM_WORLD.Abort(FAILED)
-            if self.beating:
+            if self.sends_heartbeats:
                 self.send(rank, float(activity.fraction))
 
     def all_agree(self, spellings: tuple[str, ...]) -> bool:
-        """Tell whether one of the `spellings` is the same on every rank. All ranks call this."""
+        """Return whether one of `spellings` is the same on every rank. All ranks must call it."""
         if not self._mpi:
             return True
         roots = self._ranks.bcast(spellings)
         return bool(self._ranks.allreduce(any(map(str.__eq__, roots, spellings)), self._mpi.LAND))
 
-    def meet(self, *, staying: bool) -> bool:
-        """Sleep until every rank has called this, however long; tell whether all are `staying`."""
-        everyone = array("i", [staying])
+    def wait_for_all(self, *, ready: bool) -> bool:
+        """Sleep until every rank has called this. Return whether all of them passed `ready`."""
+        everyone = array("i", [ready])
         request = self._ranks.Iallreduce(self._mpi.IN_PLACE, everyone, self._mpi.MIN)
         started = time.monotonic()
         while not request.Test():
-            self._attend()
+            self._check_launcher_and_sends()
             time.sleep(_sleep_after(time.monotonic() - started))
         self._mpi.Request.Waitall(self._sending)
         return bool(everyone[0])
 
-    def exit(self, code: int, *, abandoning: bool) -> NoReturn:
-        """Leave MPI, once all ranks have got here, and end the process.
+    def exit(self, code: int, *, task_is_running: bool) -> NoReturn:
+        """Wait for all ranks to get here, finalize MPI, and end the process.
 
-        `abandoning` says that a thread is still computing.
+        `task_is_running` says that an abandoned task is still computing in another thread.
         """
         sys.stdout.flush()
         if self._mpi:
@@ -118,8 +120,8 @@ class Mailbox:
             while not (everyone.Test() and not self._sending):
                 self.receive()
             self._mpi.Finalize()
-            if not abandoning:
-                ctypes.PyDLL(None).exit(code)  # MPICH says goodbye in a C exit handler.
+            if not task_is_running:
+                ctypes.PyDLL(None).exit(code)  # Runs C's exit handlers, which MPICH relies on.
             run_exit_handlers(code)
         os._exit(code)  # Python's own exit is slow, and unsafe while an abandoned task runs.
 

@@ -1,4 +1,4 @@
-"""Starting MPI, without waiting for ever on a rank that never comes."""
+"""Starting MPI, with a timeout in case another rank fails before it gets there."""
 
 import os
 import platform
@@ -38,18 +38,18 @@ def load_mpi() -> Any:
     return MPI
 
 
-def start_mpi(patience: float) -> Any:
-    """Return a communicator of our own for all ranks, or None without a launcher.
+def start_mpi(timeout: float) -> Any:
+    """Return a private communicator of all ranks, or None if no launcher started this process.
 
-    If the other ranks do not come within `patience` seconds, this process ends with a message.
+    If the other ranks do not start MPI within `timeout` seconds, this process ends with a message.
     """
     started = launcher_size()
     if started == 1:
         return None
     MPI = load_mpi()
-    with _watchdog(float(os.environ.get("SKERRY_START_SECONDS", patience))):
+    with _watchdog(float(os.environ.get("SKERRY_START_SECONDS", timeout))):
         if not MPI.Is_initialized():
-            with warnings.catch_warnings(action="ignore"):  # They warn of what is refused below.
+            with warnings.catch_warnings(action="ignore"):  # The error below replaces its warning.
                 MPI.Init_thread(MPI.THREAD_FUNNELED)
         ranks = MPI.COMM_WORLD.Dup()
         ranks.Barrier()
@@ -68,19 +68,19 @@ def start_mpi(patience: float) -> Any:
 
 @contextmanager
 def _watchdog(seconds: float) -> Iterator[None]:
-    """Kill this process if the block takes too long, or goes on in spite of SIGTERM.
+    """Kill this process if the block takes more than `seconds`, or keeps running after SIGTERM.
 
-    MPI holds the interpreter while it starts, so only another process can do that.
+    Python cannot handle signals while MPI starts, so a child process does the watching.
     """
     rank = os.getpid()
     watched, held = os.pipe()
-    with warnings.catch_warnings(action="ignore"):  # About threads, which the child does not use.
+    with warnings.catch_warnings(action="ignore"):  # Forking with threads is safe in this case.
         watcher = os.fork()
     if watcher == 0:
         try:
             os.close(held)
             if not _closes_in_time(watched, seconds):
-                _say_nobody_came()
+                _report_timeout()
                 os.kill(rank, signal.SIGKILL)
         finally:
             os._exit(0)
@@ -103,7 +103,7 @@ def _closes_in_time(pipe: int, seconds: float) -> bool:
     return False
 
 
-def _say_nobody_came() -> None:
+def _report_timeout() -> None:
     message = (
         f"rank {launcher_rank()} on {platform.node()} gave up waiting for the other ranks to start "
         "MPI. One of them has failed, or runs something else; look above for its message. If they "

@@ -1,4 +1,4 @@
-"""What MPICH needs from a rank that may be killed, or may leave with a task still running."""
+"""Workarounds for MPICH, for a rank that is killed or that exits while a task is still running."""
 
 import ctypes
 import sys
@@ -7,10 +7,10 @@ from pathlib import Path
 
 
 def unlink_shared_memory() -> None:
-    """Remove the names of the segments that all ranks have mapped by now.
+    """Unlink MPICH's shared-memory files. Call it once all ranks have mapped them.
 
-    A killed job would leave them behind. Under srun they are named after the job, so its requeued
-    attempt would find the old content and fail to start.
+    A killed job would otherwise leave them behind. Under srun they are named after the SLURM job,
+    so a requeued job would find the old files and fail to start.
     """
     for _, _, _, name in _mappings():
         if name.startswith("/dev/shm/mpich_shm_"):
@@ -19,12 +19,15 @@ def unlink_shared_memory() -> None:
 
 
 def run_exit_handlers(code: int) -> None:
-    """Run the MPI library's C exit handlers, and no others, while a task is still running.
+    """Run only the MPI library's C exit handlers, for an exit while a task is still running.
 
-    MPICH tells the launcher in such a handler that the rank has finished; without that, the
-    launcher reports a crash. C's ``exit`` would also shut down LLVM and BLAS under the running
-    task, and can hang there. A library's handlers are filed under the address of a word of its
-    data that points to itself.
+    MPICH uses such a handler to tell the launcher that the rank has finished. If it does not run,
+    the launcher reports a crash. Calling C's ``exit`` is not safe here, because that also shuts
+    down LLVM and BLAS while the task is using them, which can hang.
+
+    ``__cxa_finalize`` runs one library's handlers, given that library's ``__dso_handle``. The
+    symbol is not exported, but it is a pointer to itself, so we search the library's data for such
+    pointers.
     """
     import numpy as np
 

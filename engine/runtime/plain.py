@@ -1,4 +1,7 @@
-"""Typed values to and from trees of text, numbers and arrays. No class is ever named in a file."""
+"""Converts typed values to and from nested dicts and lists of text, numbers and arrays.
+
+The reader supplies the type. A file never names a class, so reading one cannot run code.
+"""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""Tuning the process that computes: a command's own, or for a while a caller's."""
+"""Thread, memory and garbage-collector settings for a process that computes."""
 
 import ctypes
 import gc
@@ -21,14 +21,18 @@ _MALLOC_OPTIONS = {_M_TRIM_THRESHOLD: 1 << 28, _M_MMAP_THRESHOLD: 1 << 26, _M_AR
 
 
 def limit_threads() -> None:
-    """Call before numpy loads. More threads would crowd other ranks, and change the last digits."""
+    """Limit numerical libraries to one thread. Call it before numpy is imported.
+
+    More threads would compete with other ranks for cores, and change the last digits of results.
+    """
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
 
 
 def tune_rank() -> None:
     """Get ready for a command that computes and draws."""
     gc.set_threshold(_GC_THRESHOLD)
-    # glibc hands large arrays back at once, and faulting their pages in again costs a tenth.
+    # By default glibc returns a freed large array to the system at once. Getting that memory back
+    # costs about a tenth of the run time.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for option, value in _MALLOC_OPTIONS.items():
             mallopt(option, value)
@@ -38,7 +42,10 @@ def tune_rank() -> None:
 
 @contextmanager
 def like_a_rank(pool: object) -> Iterator[None]:
-    """Without a `pool` of ranks, compute as they do, and then put the caller's settings back."""
+    """Use a rank's settings, such as one BLAS thread, inside the block. With a `pool`, do nothing.
+
+    A call from Python then gives the same results as the command line.
+    """
     if pool is not None:
         yield
         return

@@ -1,4 +1,4 @@
-"""Where the job is, and showing it: a bar on a terminal, periodic lines in a log."""
+"""The job's progress, shown as a bar on a terminal and as periodic lines in a log."""
 
 import logging
 import os
@@ -29,7 +29,7 @@ class StageTimes:
 
 @dataclass
 class Position:
-    """The root rank's view of the job, which the run folder's status reports."""
+    """The job's current stage and progress, which the root rank writes to ``status.json``."""
 
     stage: str = "starting"
     done: float = 0.0
@@ -78,7 +78,7 @@ class Display(logging.Handler):
             self._bar.console.out(record.getMessage(), highlight=False)
 
     def begin(self) -> None:
-        """A stage has begun."""
+        """Start timing a new stage."""
         self._started = self._shown = time.monotonic()
         self._done_before = position.done
 
@@ -94,7 +94,7 @@ class Display(logging.Handler):
             _print(f"{position.stage}: {self._note(now)}")
 
     def end(self, *, finished: bool) -> None:
-        """The stage is over. Those too brief to have been waited for leave no line."""
+        """Remove the bar, and print a summary of the stage unless it took less than a second."""
         if self._bar is not None:
             self._bar.stop()
             self._bar = None
@@ -129,7 +129,7 @@ class Display(logging.Handler):
 
 
 def _print(line: str) -> None:
-    """Show a line. If its reader has gone, as ``head`` does, the job carries on in silence."""
+    """Print a line. If the pipe has been closed, as by ``head``, discard further output."""
     try:
         print(line, flush=True)
     except BrokenPipeError:

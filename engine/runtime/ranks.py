@@ -1,4 +1,4 @@
-"""The life of a rank: as a whole command, or for one call of a script."""
+"""What a rank does from start to finish, for a command or for a script's `on_all_ranks` call."""
 
 import atexit
 import functools
@@ -18,7 +18,7 @@ from .process import like_a_rank
 from .progress import position
 from .runner import Pool
 from .scheduler import Scheduler
-from .tasks import Computer
+from .tasks import TaskExecutor
 from .worker import work
 
 T = TypeVar("T")
@@ -40,14 +40,15 @@ def run_on_ranks(
     starts_a_run: bool = False,
     spellings: tuple[str, ...] = ("",),
 ) -> NoReturn:
-    """Run `job` on the root rank while all ranks compute its tasks, then end the process.
+    """Run `job` on the root rank while all ranks compute its tasks, and then end the process.
 
-    The caller may block `STOP_SIGNALS` while it starts up; they are heard from here on. With
-    `starts_a_run`, an early stop waits a little for there to be a run to resume. The ranks must
-    agree on at least one of the `spellings` of their command.
+    The caller may block `STOP_SIGNALS` during start-up; this function unblocks them. With
+    `starts_a_run`, a very early stop waits briefly for the run folder to be created, so that the
+    run can be resumed. `spellings` are equivalent ways of writing the command line. At least one
+    must be the same on all ranks, which catches ranks that were given different commands.
     """
     mailbox = Mailbox(start_mpi(_COMMAND_START_SECONDS))
-    with _listening(mailbox):
+    with _handling_signals(mailbox):
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         if stop_after is not None:
             signal.setitimer(signal.ITIMER_REAL, stop_after)
@@ -57,7 +58,7 @@ def run_on_ranks(
             ending, is_idle = Ending(BAD_INPUT, _ANOTHER_COMMAND), lambda _: True
         if mailbox.rank == 0:
             (Ending(STOPPED, when_stopped()) if ending.code == STOPPED else ending).show()
-        mailbox.exit(_exit_code(ending, mailbox.rank), abandoning=not is_idle(0.02))
+        mailbox.exit(_exit_code(ending, mailbox.rank), task_is_running=not is_idle(0.02))
 
 
 def on_all_ranks(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T | None:
@@ -92,17 +93,17 @@ def on_all_ranks(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T 
     if (ranks := _script_ranks()) is None:
         return function(*args, **kwargs, pool=None)
     mailbox = Mailbox(ranks)
-    if not mailbox.meet(staying=True):
-        atexit.unregister(_leave)
+    if not mailbox.wait_for_all(ready=True):
+        atexit.unregister(_announce_exit)
         _script_ranks.cache_clear()
         raise RuntimeError("another rank's script ended before it called on_all_ranks")
     values: list[T] = []
-    with _listening(mailbox), like_a_rank(None):
+    with _handling_signals(mailbox), like_a_rank(None):
         ending, is_idle = _serve(
             mailbox, lambda pool: values.append(function(*args, **kwargs, pool=pool))
         )
         idle = is_idle(None if ending.code == DONE else _SECONDS_TO_FINISH)
-        all_idle = mailbox.meet(staying=idle)
+        all_idle = mailbox.wait_for_all(ready=idle)
     activity.stopping.clear()
     if ending.code == DONE:
         return values[0] if values else None
@@ -110,7 +111,7 @@ def on_all_ranks(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T 
         if mailbox.rank == 0:
             (Ending(STOPPED, "Stopped.") if ending.code == STOPPED else ending).show()
         if not all_idle:
-            mailbox.exit(_exit_code(ending, mailbox.rank), abandoning=not idle)
+            mailbox.exit(_exit_code(ending, mailbox.rank), task_is_running=not idle)
         raise SystemExit(_exit_code(ending, mailbox.rank))
     if ending.code == BAD_INPUT:
         raise InputError(ending.message)
@@ -120,24 +121,28 @@ def on_all_ranks(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T 
 def _serve(
     mailbox: Mailbox, job: Callable[[Pool], None], *, starts_a_run: bool = False
 ) -> tuple[Ending, Callable[[float | None], bool]]:
-    """Return how the job ended, and a function that waits so long for this rank to fall idle."""
-    computer = Computer(mailbox.post)
+    """Run this rank's message loop until the job ends.
+
+    Returns how the job ended, and a function that waits up to a given number of seconds for this
+    rank's threads and returns whether they have finished.
+    """
+    executor = TaskExecutor(mailbox.post)
     position.reset()
     if mailbox.rank:
-        return work(mailbox, computer), computer.close
-    scheduler = Scheduler(mailbox, computer)
+        return work(mailbox, executor), executor.close
+    scheduler = Scheduler(mailbox, executor)
     ending = scheduler.serve(job, starts_a_run=starts_a_run)
-    return ending, lambda seconds: computer.close(seconds) and scheduler.job_has_returned(seconds)
+    return ending, lambda seconds: executor.close(seconds) and scheduler.job_has_returned(seconds)
 
 
 def _exit_code(ending: Ending, rank: int) -> int:
-    """A stop is no failure, and srun would kill the root if another rank reported it first."""
+    """After a stop only the root exits with 75, or srun would kill it when another rank did."""
     return DONE if rank and ending.code == STOPPED else ending.code
 
 
 @contextmanager
-def _listening(mailbox: Mailbox) -> Iterator[None]:
-    """Make this process answer messages and stop signals promptly."""
+def _handling_signals(mailbox: Mailbox) -> Iterator[None]:
+    """Turn stop signals into messages, and let the main thread answer messages promptly."""
     with suppress(ValueError, OSError):  # Each mapped checkpoint holds a file open.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -154,15 +159,15 @@ def _listening(mailbox: Mailbox) -> Iterator[None]:
 
 @functools.cache
 def _script_ranks() -> Any:
-    theirs = "mpi4py.MPI" in sys.modules and load_mpi().Is_initialized()
+    script_started_mpi = "mpi4py.MPI" in sys.modules and load_mpi().Is_initialized()
     if (ranks := start_mpi(_SCRIPT_START_SECONDS)) is not None:
-        if not theirs:
+        if not script_started_mpi:
             atexit.register(lambda: load_mpi().Is_finalized() or load_mpi().Finalize())
-        atexit.register(_leave, ranks)
+        atexit.register(_announce_exit, ranks)
     return ranks
 
 
-def _leave(ranks: Any) -> None:
-    """Tell any rank that waits in a further call that this one will not come."""
+def _announce_exit(ranks: Any) -> None:
+    """Tell ranks that are waiting in another `on_all_ranks` call that this script has ended."""
     if not load_mpi().Is_finalized():
-        Mailbox(ranks).meet(staying=False)
+        Mailbox(ranks).wait_for_all(ready=False)

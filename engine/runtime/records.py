@@ -1,8 +1,8 @@
-"""One value in one HDF5 file, checksummed as a whole.
+"""Records: HDF5 files that each hold one value, with a checksum of the whole file.
 
-Arrays are contiguous, 64-byte aligned datasets; the dataset ``index`` is JSON that holds all else.
-HDF5's user block holds the checksum, which is tested before anything else is read. The index
-gives each array's offset, so that the ranks of a node map one copy of it.
+Arrays are contiguous datasets, aligned to 64 bytes. The dataset ``index`` is JSON that holds all
+other values and each array's offset in the file. Large files are memory-mapped, so the ranks of a
+node share one copy. The checksum is a CRC-32 in the first 8 bytes of HDF5's user block.
 """
 
 import functools
@@ -39,18 +39,29 @@ class DamagedError(InputError):
 
 
 def write_record(path: Path, value: object, label: str = "") -> None:
-    """Store `value`: plain data, such as dataclasses of arrays. `label` says what it is."""
+    """Save a value as an HDF5 file. If the process dies, the file is either complete or unchanged.
+
+    Parameters
+    ----------
+    path : Path
+        The file to write or replace.
+    value : object
+        Plain data: numbers, text, None, numeric arrays and sparse matrices, nested in any lists,
+        dicts, named tuples and dataclasses.
+    label : str, optional
+        A short text for the file's header that says what the file holds.
+    """
     write_image(path, record_image(value, label))
 
 
 def write_image(path: Path, image: memoryview) -> None:
-    """Put what `record_image` gave on the disk."""
+    """Write the bytes from `record_image` to `path`, atomically."""
     with written_aside(path, sync=True) as aside:
         aside.write_bytes(image)
 
 
 def record_image(value: object, label: str) -> memoryview:
-    """Return the file's bytes. HDF5 never sees the disk, so a full one is an ordinary error."""
+    """Build the file in memory, so that a full disk gives an ordinary OSError, not an HDF5 one."""
     import h5py
 
     buffer = io.BytesIO()
@@ -134,7 +145,22 @@ def _header(path: Path, *, verify: bool) -> Any:
 
 
 def read_record(path: Path, kind: type[T], *, verify: bool = True) -> T:
-    """Return the value of type `kind` in `path`. Writing to its arrays never changes the file."""
+    """Read a value that `write_record` saved.
+
+    Parameters
+    ----------
+    path : Path
+        The file.
+    kind : type
+        The value's type, such as a dataclass or ``list[float]``.
+    verify : bool
+        Whether to test the checksum first. A damaged file then raises `InputError`.
+
+    Returns
+    -------
+    object
+        The value. Writing to its arrays never changes the file.
+    """
     start, size = _header(path, verify=verify)["index"]
     content = _content(path)
 

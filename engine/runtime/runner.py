@@ -1,4 +1,4 @@
-"""What a job sees of the runtime."""
+"""`Runner`, through which a job runs its tasks."""
 
 import functools
 import logging
@@ -32,7 +32,7 @@ class Pool(Protocol):
 
 
 class InProcess:
-    """A pool of one: the calling thread."""
+    """A pool that runs every task in the calling thread."""
 
     size = 1
 
@@ -49,11 +49,11 @@ class InProcess:
 
 
 class Runner:
-    """Runs a job's stages, skipping the tasks whose checkpoints `folder` already holds.
+    """Runs a job's stages, and skips the tasks that already have a checkpoint in `folder`.
 
-    A task is a `functools.partial` of a module-level function whose return type is annotated.
-    Its checkpoint counts while the function's code and the arguments are the same; a path among
-    them counts with its file's size and time of change.
+    A task is a `functools.partial` of a module-level function whose return type is annotated. Its
+    checkpoint stays valid while the function's code and the arguments are unchanged. For an
+    argument that is a path, the file's size and modification time must be unchanged too.
 
     Parameters
     ----------
@@ -64,8 +64,8 @@ class Runner:
     inputs : str, optional
         A digest of anything else that the tasks depend on.
     check_inputs : callable, optional
-        For a job's run folder: raises `InputError` if an input file has changed. It then stands
-        in for the paths among the arguments.
+        Raises `InputError` if an input file has changed. If it is given, paths among the arguments
+        are not compared, so the files may move.
     """
 
     def __init__(
@@ -88,15 +88,27 @@ class Runner:
 
     @property
     def ranks(self) -> int:
-        """How many ranks there are. It may shape `each`, but never a result or a checkpoint."""
+        """The number of ranks. Use it to divide work for `each`, but let no result depend on it."""
         return self._pool.size
 
     def map(
         self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
     ) -> list[Stored[T]]:
-        """Run named tasks, first ones first, and return their results in the same order.
+        """Run a stage of tasks, and save each result as a checkpoint.
 
-        `returns` is the results' type, for tasks whose function is generic.
+        Parameters
+        ----------
+        stage : str
+            The stage's name, which is unique within the job. It names the checkpoints' folder.
+        tasks : mapping of str to callable
+            The tasks by name. They are handed out in this order, so put the slowest first.
+        returns : type, optional
+            The type of the results, if the function's annotation does not give it.
+
+        Returns
+        -------
+        list of Stored
+            The results, in the order of `tasks`.
         """
         fingerprints = Fingerprints(in_run=self._in_run)
         keys = [fingerprints.of((self._inputs, call)) for call in tasks.values()]
@@ -106,10 +118,22 @@ class Runner:
     def shared(
         self, stage: str, tasks: Sequence[Callable[[], T]], folder: Path | None
     ) -> list[Stored[T]]:
-        """Do as `map` does, but keep the results in `folder`, where other runs find them too.
+        """Run a stage as `map` does, but keep the results in a cache that other runs can reuse.
 
-        A path among the arguments counts with its file's size and time of change. If `folder` is
-        None or cannot be written to, the results stay with this run.
+        Parameters
+        ----------
+        stage : str
+            The stage's name.
+        tasks : sequence of callable
+            The tasks. A result is reused while the code, the arguments, and the size and
+            modification time of any file among them are the same.
+        folder : Path or None
+            The cache. If it is None or is not writable, the results stay with this run.
+
+        Returns
+        -------
+        list of Stored
+            The results, in the order of `tasks`.
         """
         if folder:
             with suppress(OSError):
@@ -147,28 +171,79 @@ class Runner:
             self._check_inputs()
         except InputError:
             for path in filter(None, (task.path for task in tasks)):
-                path.unlink(missing_ok=True)  # It may be of the new file, under the old digest.
+                path.unlink(missing_ok=True)  # Its task may have read the changed file.
             raise
 
     def call(self, stage: str, task: Callable[[], T]) -> Stored[T]:
-        """Run a stage of one task."""
+        """Run a stage of one task, and save its result as a checkpoint.
+
+        Parameters
+        ----------
+        stage : str
+            The stage's name.
+        task : callable
+            The task, as for `map`.
+
+        Returns
+        -------
+        Stored
+            Its result.
+        """
         return self.map(stage, {"all": task})[0]
 
     def each(self, stage: str, tasks: Iterable[Callable[[], T]]) -> list[T]:
-        """Run tasks that need no checkpoint, and return their (small) values in order."""
+        """Run a stage without checkpoints. A resume runs its tasks again.
+
+        Parameters
+        ----------
+        stage : str
+            The name that the progress display shows.
+        tasks : iterable of callable
+            The tasks. Their values are sent to the root in messages, so keep them small.
+
+        Returns
+        -------
+        list
+            The values, in the order of `tasks`.
+        """
         return self._pool.run(stage, [Task(call) for call in tasks], 0)
 
     def slices(self, name: str, *identity: object) -> Slices:
-        """Return a place for one long task's state, which counts while `identity` is the same."""
+        """Make a place for one long task to save its state.
+
+        Parameters
+        ----------
+        name : str
+            A name that is unique within the job.
+        *identity
+            Everything that the state depends on. If any of it changes, the saved state is ignored.
+
+        Returns
+        -------
+        Slices
+            Pass it to the task as an argument.
+        """
         key = Fingerprints(in_run=self._in_run).of((self._inputs, name, identity))
         return Slices(self._path("states", name), key)
 
     def warm_up(self, call: Callable[[], object]) -> None:
-        """Let the other ranks import modules or load kernels while the root prepares."""
+        """Start a call on every other rank, and return without waiting for it.
+
+        Parameters
+        ----------
+        call : callable
+            Takes no arguments. It might import modules or load kernels while the root reads inputs.
+        """
         self._pool.warm_up(call)
 
     def say(self, text: str) -> None:
-        """Tell the user something now."""
+        """Show the user a message, through the logger ``skerry``.
+
+        Parameters
+        ----------
+        text : str
+            The message.
+        """
         logging.getLogger("skerry").info("%s", text)
 
     def _path(self, stage: str, name: str) -> Path:

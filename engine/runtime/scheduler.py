@@ -1,4 +1,4 @@
-"""The root rank's message loop: it hands out tasks, to itself too, and ends the job."""
+"""The root rank's message loop, which hands out tasks to all ranks and ends the job."""
 
 import threading
 import time
@@ -13,8 +13,8 @@ from .endings import DONE, STOPPED, EndedError, Ending
 from .mailbox import Mailbox
 from .pieces import Forecast, Pieces
 from .progress import Display, StageTimes, position
-from .tasks import Computer, Outcome, Recall, Task
-from .worker import STOP, STOPPED_WORK, wind_down
+from .tasks import Outcome, Suspend, Task, TaskExecutor
+from .worker import STOP, STOPPED_WORK, save_and_stop
 
 _SECONDS_TO_START_A_RUN = 3.0
 _SECONDS_BETWEEN_PLANS = 0.05
@@ -34,12 +34,12 @@ class _Stage:
 
 
 class Scheduler:
-    """The pool of all ranks. The job calls `run` from a thread of its own."""
+    """The `Pool` of all ranks. The job runs in a thread of its own, and calls `run` from there."""
 
-    def __init__(self, mailbox: Mailbox, computer: Computer) -> None:
+    def __init__(self, mailbox: Mailbox, executor: TaskExecutor) -> None:
         self.size = mailbox.size
         self._mailbox = mailbox
-        self._computer = computer
+        self._computer = executor
         self._job = threading.Thread()
         self._ending: Ending | None = None
         self._requests: deque[_Stage] = deque(maxlen=1)
@@ -53,7 +53,7 @@ class Scheduler:
         if not tasks:
             return []
         if 1 < self.size < len(tasks):
-            tasks = [replace(task, divisible=task.path is not None) for task in tasks]
+            tasks = [replace(task, suspendable=task.path is not None) for task in tasks]
         request = _Stage(stage, tasks, skipped, Pieces(self.size))
         with self._lock:
             if self._ending is not None:
@@ -68,7 +68,7 @@ class Scheduler:
     def serve(self, job: Callable[["Scheduler"], None], *, starts_a_run: bool) -> Ending:
         """Run `job` until it ends, fails on any rank or is stopped; then stop every rank."""
         with self._display.showing_the_log():
-            self._job = threading.Thread(target=self._drive, args=[job], daemon=True)
+            self._job = threading.Thread(target=self._run_job, args=[job], daemon=True)
             self._job.start()
             try:
                 ending = self._dispatch()
@@ -83,7 +83,7 @@ class Scheduler:
         return ending
 
     def job_has_returned(self, seconds: float | None) -> bool:
-        """Wait so long for the job's own thread, and tell whether it has ended."""
+        """Wait up to `seconds` for the job's thread, and return whether it has ended."""
         self._job.join(seconds)
         return not self._job.is_alive()
 
@@ -94,7 +94,10 @@ class Scheduler:
                 return
 
     def _end_job(self, ending: Ending) -> None:
-        """Unwind the job, which notes the ending in the run's status. If it is busy, do that."""
+        """Raise `EndedError` in the job's thread, which then records the ending in the status.
+
+        If that thread is busy with a long computation, record the ending from here instead.
+        """
         with self._lock:
             self._ending = ending
         self._display.end(finished=False)
@@ -104,7 +107,7 @@ class Scheduler:
         if not self.job_has_returned(0.5) and position.note_ending:
             position.note_ending(ending)
 
-    def _drive(self, job: Callable[["Scheduler"], None]) -> None:
+    def _run_job(self, job: Callable[["Scheduler"], None]) -> None:
         try:
             job(self)
             self._mailbox.post(Ending(DONE))
@@ -125,11 +128,11 @@ class Scheduler:
                 case (int(number), Outcome() as outcome):
                     self._collect(rank, number, outcome)
                 case Forecast() if self._stage is not None:
-                    self._stage.pieces.heard(message, time.monotonic())
+                    self._stage.pieces.note_forecast(message, time.monotonic())
                 case float(fraction):
                     self._fractions[rank] = fraction
             if self._stage is not None:
-                self._even_out(self._stage)
+                self._balance_load(self._stage)
                 self._fractions[0] = activity.fraction
                 done = self._stage.skipped + len(self._stage.values) + sum(self._fractions)
                 position.done = min(done, position.total)
@@ -147,7 +150,8 @@ class Scheduler:
             self._hand_out(stage, rank)
 
     def _hand_out(self, stage: _Stage, rank: int) -> None:
-        # A task in reserve hides the message delay; near the end it would leave others idle.
+        # Queue a second task on each rank, so that it never waits for a message. Near the end of
+        # the stage, do not: that task could have gone to an idle rank.
         wanted = 2 if len(stage.waiting) > 2 * self.size else 1
         if stage.waiting and self._assigned[rank] < wanted:
             if stage.pieces.is_near_the_end(stage.waiting):
@@ -156,14 +160,14 @@ class Scheduler:
 
     def _assign(self, stage: _Stage, rank: int, number: int) -> None:
         self._assigned[rank] += 1
-        stage.pieces.handed_out(number, rank, time.monotonic())
+        stage.pieces.note_assignment(number, rank, time.monotonic())
         if rank == 0:
             self._computer.submit(number, stage.tasks[number])
         else:
             self._mailbox.send(rank, (number, stage.tasks[number]))
 
-    def _even_out(self, stage: _Stage) -> None:
-        """Set running tasks aside for waiting ones that would otherwise end the stage late."""
+    def _balance_load(self, stage: _Stage) -> None:
+        """Suspend running tasks in favour of waiting ones that would otherwise delay the stage."""
         now = time.monotonic()
         if now - stage.planned < _SECONDS_BETWEEN_PLANS:
             return
@@ -172,9 +176,9 @@ class Scheduler:
             stage.waiting.remove(urgent)
             self._assign(stage, rank, urgent)
             if rank == 0:
-                self._computer.recall(Recall(running))
+                self._computer.suspend(Suspend(running))
             else:
-                self._mailbox.send(rank, Recall(running))
+                self._mailbox.send(rank, Suspend(running))
         stage.planned = time.monotonic()
 
     def _collect(self, rank: int, number: int, outcome: Outcome) -> None:
@@ -182,7 +186,7 @@ class Scheduler:
         assert stage is not None
         self._assigned[rank] -= 1
         self._fractions[rank] = 0.0
-        stage.pieces.came_back(number, time.monotonic(), finished=outcome.finished)
+        stage.pieces.note_return(number, time.monotonic(), finished=outcome.finished)
         times.task_seconds[number] = round(times.task_seconds[number] + outcome.seconds, 5)
         times.saving_seconds += outcome.saving_seconds
         if outcome.finished:
@@ -190,7 +194,7 @@ class Scheduler:
             self._hand_out(stage, rank)
         else:
             stage.waiting.append(number)
-            for other in range(self.size):  # Some may have run out of tasks meanwhile.
+            for other in range(self.size):  # An idle rank can continue the suspended task.
                 self._hand_out(stage, other)
         if len(stage.values) == len(stage.tasks):
             times.seconds = time.monotonic() - stage.started
@@ -200,10 +204,10 @@ class Scheduler:
             stage.result.set_result([stage.values[i] for i in range(len(stage.tasks))])
 
     def _stop_ranks(self, ending: Ending) -> Ending:
-        self._mailbox.beating = False
+        self._mailbox.sends_heartbeats = False
         for rank in range(1, self.size):
             self._mailbox.send(rank, STOP)
-        wind_down(self._computer)
+        save_and_stop(self._computer)
         self._mailbox.post(STOPPED_WORK)
         working = self.size
         while working:

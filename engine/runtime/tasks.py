@@ -1,4 +1,4 @@
-"""A task, what comes of it, and the thread that computes a rank's tasks."""
+"""Tasks, their outcomes, and the threads that compute and save them on a rank."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from .checkpoints import SetAsideError, activity
+from .checkpoints import SuspendedError, activity
 from .endings import Ending
 from .pieces import Forecast
 from .records import record_image, write_image
@@ -22,12 +22,12 @@ class Task:
     call: Callable[[], Any]
     path: Path | None = None
     key: str = ""
-    divisible: bool = False  # Whether the root may want it in pieces, if it is sliced.
+    suspendable: bool = False  # Whether the root may suspend it at a `Slices.pause`.
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A task that is finished, or else set aside. `seconds` includes `saving_seconds`."""
+    """The report on a finished or suspended task. `seconds` includes `saving_seconds`."""
 
     value: Any
     seconds: float
@@ -35,21 +35,21 @@ class Outcome:
     finished: bool = True
 
 
-class Recall(NamedTuple):
-    """The root's request to set task `number` aside at its next pause."""
+class Suspend(NamedTuple):
+    """The root's request to suspend task `number` at its next pause."""
 
     number: int
 
 
 def compute(
-    task: Task, number: int | None = None, tell: Callable[[Forecast], None] | None = None
+    task: Task, number: int | None = None, send_forecast: Callable[[Forecast], None] | None = None
 ) -> tuple[Outcome, Callable[[], None]]:
-    """Run `task`. Its checkpoint exists once the function returned has been called."""
-    activity.begin_task(number if task.divisible else None, tell)
+    """Run `task`. Return its outcome, and a function that writes its checkpoint."""
+    activity.begin_task(number if task.suspendable else None, send_forecast)
     start = time.monotonic()
     try:
         value = task.call()
-    except SetAsideError:
+    except SuspendedError:
         seconds = time.monotonic() - start
         return Outcome(None, seconds, activity.saving_seconds, finished=False), lambda: None
     finally:
@@ -68,8 +68,8 @@ def compute(
     return Outcome(None, end - start, activity.saving_seconds + end - computed), write
 
 
-class Computer:
-    """Computes tasks beside the message thread, and waits for the disk beside both."""
+class TaskExecutor:
+    """Runs tasks in one thread and writes checkpoints in another, leaving the main thread free."""
 
     def __init__(self, report: Callable[[tuple[int, Outcome] | Forecast | Ending], None]) -> None:
         self._report = report
@@ -81,19 +81,19 @@ class Computer:
 
     def submit(self, number: int | None, task: Task) -> None:
         """Queue `task`. Without a number, its outcome is not reported."""
-        activity.recalled = None  # An earlier request may have come too late.
+        activity.suspend_number = None  # Drop a request that arrived after its task had ended.
         self._inbox.put((number, task))
 
-    def recall(self, request: Recall) -> None:
-        """Ask the task at hand to save its state and make way for the one submitted last."""
-        activity.recalled = request.number
+    def suspend(self, request: Suspend) -> None:
+        """Ask the current task to save its state and end, so that the next one can start."""
+        activity.suspend_number = request.number
 
     @property
     def has_work_to_save(self) -> bool:
         return activity.sliced or not self._writing.done()
 
     def close(self, seconds: float | None) -> bool:
-        """Take no more tasks, wait so long for the one at hand, and tell whether it has ended."""
+        """Take no more tasks. Wait up to `seconds` for the current one; return whether it ended."""
         self._inbox.put(None)
         self._thread.join(seconds)
         return not self._thread.is_alive() and not wait([self._writing], seconds).not_done
@@ -103,7 +103,7 @@ class Computer:
             while (given := self._inbox.get()) and not activity.stopping.is_set():
                 number, task = given
                 outcome, write = compute(task, number, self._report)
-                self._writing.result()  # A slow disk holds one result in memory, not all.
+                self._writing.result()  # Keeps results from piling up behind a slow disk.
                 self._writing = self._writer.submit(self._finish, number, outcome, write)
                 del write
         except BaseException as error:

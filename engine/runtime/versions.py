@@ -1,4 +1,4 @@
-"""The version of what Skerry stores, and of what computed it."""
+"""The version of Skerry's file format, and the versions of the libraries behind a result."""
 
 import io
 import platform
@@ -10,13 +10,13 @@ FORMAT = 1
 
 
 def check_format(version: int, path: Path) -> None:
-    """Refuse what a later release wrote."""
+    """Raise `InputError` if the file has a newer format than this release can read."""
     if version > FORMAT:
         raise InputError(f"{path} has format {version}, from a later release: upgrade Skerry")
 
 
 def environment() -> dict[str, str]:
-    """Return what decides the last bits of a result: the processor and the libraries."""
+    """Return the processor and library versions, which can affect the last digits of a result."""
     from importlib.metadata import version
 
     cpuinfo = Path("/proc/cpuinfo")

@@ -16,7 +16,7 @@ def simulate(seconds, ranks, error=0.0):
 
     def assign(rank, number):
         waiting.remove(number)
-        plan.handed_out(number, rank, now)
+        plan.note_assignment(number, rank, now)
         running[rank] = [number, 0]
         left[number] += START
 
@@ -32,15 +32,17 @@ def simulate(seconds, ranks, error=0.0):
             running[rank][1] += 1
             left[number] -= TICK
             if left[number] <= 0:
-                plan.came_back(running.pop(rank)[0], now, finished=True)
+                plan.note_return(running.pop(rank)[0], now, finished=True)
             elif ticks % 20 == 7:
                 guess = left[number] * rng.lognormal(0, error)
-                plan.heard(Forecast(number, 1 - left[number] / seconds[number], guess, START), now)
+                plan.note_forecast(
+                    Forecast(number, 1 - left[number] / seconds[number], guess, START), now
+                )
         while exchange := plan.exchange(waiting, now):
             rank, number, urgent = exchange
             assert running[rank][0] == number
             assign(rank, urgent)
-            plan.came_back(number, now, finished=False)
+            plan.note_return(number, now, finished=False)
             waiting.append(number)
             exchanges += 1
     return now, exchanges
