@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .trials import standard_error
 
 CONFIDENCE = 0.95
+_ROUNDING = 1e-12  # Replicates that differ by less, relative to their mean, count as equal.
 
 
 class MeanEstimate(NamedTuple):
@@ -22,7 +23,10 @@ class MeanEstimate(NamedTuple):
 
 
 def estimate(replicates: NDArray[np.float64]) -> MeanEstimate:
-    """Estimate the mean of independent `replicates`."""
+    """Estimate the mean of independent `replicates`.
+
+    If they are all equal, the t-test is undefined. The p-value is then that of the sign test.
+    """
     from scipy.special import stdtr, stdtrit
 
     with np.errstate(invalid="ignore"):
@@ -30,13 +34,16 @@ def estimate(replicates: NDArray[np.float64]) -> MeanEstimate:
     if math.isnan(error):
         return MeanEstimate(mean, math.nan, math.nan, math.nan)
     freedom = len(replicates) - 1
-    reach = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * error
-    p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
-    return MeanEstimate(mean, mean - reach, mean + reach, p_value)
+    half_width = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * error
+    if error > _ROUNDING * abs(mean):
+        p_value = 2 * float(stdtr(freedom, -abs(mean) / error))
+    else:
+        p_value = 0.5**freedom if mean else 1.0
+    return MeanEstimate(mean, mean - half_width, mean + half_width, p_value)
 
 
 def paired_difference(first: NDArray[np.float64], second: NDArray[np.float64]) -> MeanEstimate:
-    """Estimate `first` minus `second`. Replicates with one number share a seed, so they pair."""
+    """Estimate `first` minus `second`. Replicates are paired, because they share their seeds."""
     with np.errstate(invalid="ignore"):
         return estimate(first - second)
 
