@@ -1,4 +1,4 @@
-"""Arrays for vector code, which loads a row that straddles two cache lines half as fast."""
+"""Aligned arrays. Vector code loads a row at half speed if it straddles two cache lines."""
 
 import math
 from typing import TypeVar

@@ -16,7 +16,8 @@ class Block(BaseModel):
         defer_build=True,
     )
 
-    #: The first release's keys, in their order, if stored checkpoints were made from this block.
+    #: The keys that release 0.1.0 had, in order. Set it if that release's checkpoints hash this
+    #: block.
     first_keys: ClassVar[tuple[str, ...] | None] = None
 
     def digested_keys(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The user's own folder for what Skerry can make again."""
+"""The user's cache folder, for compiled kernels and other files that can be made again."""
 
 import functools
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 @functools.cache
 def cache_root() -> Path:
-    """Return the first folder that is ours and writable; the cache holds code that we run."""
+    """Return the first writable candidate that the user owns. It must be theirs: it holds code."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     for base in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), home, tempfile.gettempdir())):
         folder = Path(base, f"skerry-kernels-{os.getuid()}")

@@ -1,4 +1,4 @@
-"""Files that are whole or absent whenever a process dies, and that other hosts can rely on."""
+"""Atomic writing of files, and waiting for a file that another host has written."""
 
 import hashlib
 import os
@@ -8,18 +8,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 UNFINISHED = ".unfinished"
-#: NFS may take a minute to forget that a file did not exist, or was another.
+#: NFS may show a missing or an outdated file for up to a minute after it was written.
 SECONDS_TO_APPEAR = 70.0
 
 
 @contextmanager
 def written_aside(path: Path, *, sync: bool = False) -> Iterator[Path]:
-    """Yield a path to write, which replaces `path` if the block succeeds.
+    """Yield a temporary path to write to, and rename it to `path` if the block succeeds.
 
     With `sync`, the content reaches the disk first, so that it survives a power cut too.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Not the process's number, which a process on another host may share.
+    # A random name, because process IDs are not unique across hosts.
     aside = path.with_name(f".{path.name[:40]}.{os.urandom(6).hex()}{UNFINISHED}")
     try:
         yield aside

@@ -61,7 +61,7 @@ def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 @operation(types.void)
 def prefetch(builder: Any, array: Any, byte: Any) -> None:
-    """Ask for a byte of `array` to be brought near. Beyond its end, this does nothing."""
+    """Prefetch a byte of `array` into the CPU cache. An index beyond its end is harmless."""
     place = pointer(builder, array, byte, ir.IntType(8), ir.IntType(8))
     options = [ir.IntType(32)(option) for option in (0, 2, 1)]  # to read, into level 2, as data
     kind = ir.FunctionType(ir.VoidType(), [place.type, *(option.type for option in options)])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def file_name(text: str) -> str:
-    """Return a name that stays in its folder, and differs for other text on any file system."""
+    """Turn `text` into a safe file name. Different texts give different names, ignoring case."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", text):
         return text
     readable = re.sub(r"[^A-Za-z0-9_]+", "_", text)[:80]

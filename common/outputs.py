@@ -1,4 +1,7 @@
-"""The rule for every output: Skerry replaces only what it wrote for the same purpose."""
+"""The rule for every output: Skerry replaces a file only if it wrote it for the same purpose.
+
+A ledger, which is a hidden file in the output folder, lists each written file and its checksum.
+"""
 
 import fcntl
 import functools
@@ -62,7 +65,8 @@ class Outputs:
                     raise InputError(f"writing {path} would overwrite an input: name another place")
                 if not (self.force or path.stat().st_size == 0 or self._entries_of(path)):
                     raise InputError(
-                        f"{path} exists, and is not as Skerry wrote it for {self.purpose}. "
+                        f"{path} exists, and was either edited or not written by Skerry as "
+                        f"{self.purpose}. "
                         "Move it away, or add --force (force=True in Python) to replace it."
                     )
 
@@ -81,14 +85,15 @@ class Outputs:
         else:
             with written_aside(path.resolve()) as aside:
                 yield aside
-                self._record(path, aside, made_from)  # First, so that a kill disowns nothing.
+                # Before the rename, so that a kill never leaves an unlisted file.
+                self._record(path, aside, made_from)
 
     def holds(self, path: Path, made_from: str) -> bool:
-        """Tell whether `path` is as it was written from the work that `made_from` digests."""
+        """Return whether `path` is unedited, and was written with this `made_from` digest."""
         return path.is_file() and any(e.made_from == made_from for e in self._entries_of(path))
 
     def adopt(self, paths: Iterable[Path]) -> None:
-        """Record files that are known to be ours, though no ledger says so."""
+        """Add files to the ledger that Skerry wrote before it kept one."""
         for path in filter(Path.is_file, paths):
             self._record(path, path, "")
 
@@ -102,7 +107,7 @@ class Outputs:
         return [path for path in self._names() if path.is_file()]
 
     def remove(self) -> None:
-        """Remove the files that `listed` gives, once they no longer show anything current."""
+        """Remove the files that `listed` gives, because they are out of date."""
         self.check(paths := self.listed())
         for path in paths:
             if not path.is_symlink():  # It stays, to be written through again.
@@ -145,9 +150,9 @@ class Outputs:
         entry = _Entry(name, self.purpose, sha256_of(content), made_from)
         if entry not in _read_ledger(ledger).get(name, ()):
             with ledger.open("a", encoding="ascii") as file:
-                with suppress(OSError):  # A line lost for want of locks only causes a refusal.
+                with suppress(OSError):  # Without locks a line may be lost, which is safe.
                     fcntl.flock(file, fcntl.LOCK_EX)
-                file.write(f"\n{json.dumps(entry)}\n")  # The first ends a line that was cut short.
+                file.write(f"\n{json.dumps(entry)}\n")  # The first newline ends any truncated line.
 
 
 @dataclass
@@ -168,7 +173,7 @@ def _read_ledger(path: Path) -> dict[str, list[_Entry]]:
     ledger = _ledgers.setdefault(path, _Ledger({}))
     with path.open("rb") as file:
         file.seek(ledger.offset - len(ledger.last_line))
-        if file.read(len(ledger.last_line)) != ledger.last_line:  # It is another file by now.
+        if file.read(len(ledger.last_line)) != ledger.last_line:  # The file was replaced.
             ledger = _ledgers[path] = _Ledger({})
             file.seek(0)
         for line in file:
@@ -180,7 +185,7 @@ def _read_ledger(path: Path) -> dict[str, list[_Entry]]:
 
 
 def _is_stream(path: Path) -> bool:
-    """Tell a pipe or a device. ``/dev/stdout`` is one even if the shell sends it to a file."""
+    """Return whether `path` is a pipe or a device. ``/dev/stdout`` always counts as one."""
     name = os.path.abspath(path)  # noqa: PTH100  (resolving would hide it)
     is_descriptor = name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return is_descriptor or (path.exists() and not path.is_file())

@@ -40,7 +40,7 @@ def run_job(
     overrides : dict, optional
         Values for dotted keys, such as ``{"evolution.islands": 4}``.
     report : bool
-        If false, stop at the tables, without figures or a page.
+        If false, write the tables, but no figures or report.
     force : bool
         Use a folder that is not empty, and discard any run in it.
     pool : Pool, optional
@@ -54,7 +54,7 @@ def run_job(
     Raises
     ------
     InputError
-        If the job, an input or the folder is unfit. The message says what to do.
+        If the job, an input or the folder is invalid. The message says what to do.
     """
     plan = Plan.of(read_job(job, overrides), RunFolder(Path(out)), pool)
     plan.folder.check_usable(force=force)
@@ -118,7 +118,7 @@ def resume(
         The job's results.
     """
     folder, overrides = RunFolder(Path(run)), overrides or {}
-    folder.read_manifest()  # Before the claim leaves a lock file in what may be no run.
+    folder.read_manifest()  # Fail before leaving a lock file in a folder with no run.
     with folder.claimed():
         stored = Manifest(**folder.read_manifest()).migrated(folder, overrides)
         plan = Plan.of(stored.job(folder, overrides), folder, pool)

@@ -1,4 +1,4 @@
-"""What a job gives the application. Light to import."""
+"""The interface between a kind of job and the rest of the application. It is quick to import."""
 
 from __future__ import annotations
 

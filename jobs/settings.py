@@ -11,9 +11,9 @@ from ..common.names import natural_order
 
 
 class Settings(Block):
-    """A whole job file, but for its ``job`` key."""
+    """All keys of a job file except ``job``."""
 
-    seed: int = Field(1, ge=0, description="Fixes every random choice.")
+    seed: int = Field(1, ge=0, description="The seed of all random numbers.")
 
 
 def job_folder(info: ValidationInfo) -> Path:

@@ -10,7 +10,7 @@
 #SBATCH --requeue
 #SBATCH --signal=B:USR1@30
 
-# Carries a Skerry run on, and requeues itself until the run is done.
+# Resumes a Skerry run, and requeues itself until the run is done.
 run=/scratch/me/run
 module load openmpi
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from .encoding import Encoding
 
-#: For each kind of encoding, the bits that stand for each of so many bins: shape (bits, bins).
+#: For each kind of encoding, the bits that stand for each bin, given the number of bins: shape
+#: (bits, bins).
 CODES: dict[str, Callable[[int], NDArray[np.bool_]]] = {
     "onehot": lambda bins: np.eye(bins, dtype=bool),
     "binary": lambda bins: np.arange(bins) >> np.arange((bins - 1).bit_length())[:, None] & 1 > 0,
@@ -18,7 +19,17 @@ CODES: dict[str, Callable[[int], NDArray[np.bool_]]] = {
 
 @dataclass(frozen=True)
 class Ranges:
-    """What the training rows hold, for each feature."""
+    """The range of each feature in the training rows. Every attribute has the shape (features,).
+
+    Attributes
+    ----------
+    low, high : ndarray of float32
+        The smallest and the largest finite value.
+    binary : ndarray of bool
+        Whether all known values are 0 or 1.
+    missing : ndarray of bool
+        Whether any value is NaN.
+    """
 
     low: NDArray[np.float32]  # of the finite values
     high: NDArray[np.float32]
@@ -27,7 +38,18 @@ class Ranges:
 
     @classmethod
     def of(cls, values: NDArray[np.float32]) -> Self:
-        """Return the ranges of `values`, of shape (rows, features). NaN is a missing value."""
+        """Measure a table's ranges.
+
+        Parameters
+        ----------
+        values : ndarray of float32, shape (rows, features)
+            NaN is a missing value.
+
+        Returns
+        -------
+        Ranges
+            Those of several tables can be combined with ``|``.
+        """
         finite, missing = np.isfinite(values), np.isnan(values)
         known = values if finite.all() else np.where(finite, values, np.nan)
         return cls(

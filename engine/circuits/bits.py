@@ -14,7 +14,7 @@ LANE_WORDS = 8  # Rows are whole lanes: 512 bits, a cache line.
 
 
 def words_for(examples: int) -> int:
-    """Return the length of a row that holds so many examples."""
+    """Return the length of a row that holds this many examples."""
     return -(-examples // (64 * LANE_WORDS)) * LANE_WORDS
 
 

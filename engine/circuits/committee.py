@@ -74,7 +74,13 @@ class Committee:
         return np.unique(self.compact().encoding.features)
 
     def compact(self) -> Self:
-        """Return the same committee with only the bits that it reads in its encoding."""
+        """Drop the bits that no network reads from the encoding, which makes encoding faster.
+
+        Returns
+        -------
+        Committee
+            A committee that gives the same scores.
+        """
         read = np.zeros(len(self.encoding), bool)
         read[self.networks.inputs[self.networks.inputs >= 0]] = True
         return replace(
@@ -137,10 +143,23 @@ class Committee:
     def running_totals(
         self, values: ArrayLike, sizes: Sequence[int]
     ) -> Iterator[tuple[slice, int, NDArray[np.float32]]]:
-        """Yield, for each chunk of rows and each of the ascending committee `sizes`, its totals.
+        """Score rows with the first networks, for several committee sizes in one pass.
 
-        Items are (rows, index into `sizes`, totals of shape (classes, rows)). The next item
-        overwrites the totals.
+        Parameters
+        ----------
+        values : array_like, shape (rows, features)
+            As for `totals`.
+        sizes : sequence of int
+            Numbers of networks, in ascending order.
+
+        Yields
+        ------
+        rows : slice
+            A chunk of the rows.
+        index : int
+            An index into `sizes`.
+        totals : ndarray of float32, shape (classes, rows in the chunk)
+            The scores at that size. The next item overwrites this array.
         """
         table = np.asarray(values)
         if table.ndim != 2 or table.shape[1] != len(self.features):
@@ -179,7 +198,18 @@ class Committee:
         return self.shares(self.totals(values))
 
     def shares(self, totals: NDArray[np.float32]) -> NDArray[np.float64]:
-        """Turn `totals` into `probabilities`. A row with no vote at all is shared equally."""
+        """Convert scores to probabilities or, unless `calibrated`, to shares of the votes.
+
+        Parameters
+        ----------
+        totals : ndarray, shape (rows, classes)
+            What `totals` returned.
+
+        Returns
+        -------
+        ndarray, shape (rows, classes)
+            Each row sums to 1. A row with no votes is shared equally among the classes.
+        """
         mass = totals.astype(np.float64, order="F")
         if self.calibrated:
             mass = np.exp(mass - mass.max(axis=1, keepdims=True))

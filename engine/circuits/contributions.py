@@ -113,13 +113,13 @@ def _shapley_values(
         axis=1,
     )
     alike = features[:, :, None] == features[:, None, :]
-    teams = (alike @ (1 << slots)) * (alike.argmax(axis=2) == slots)
+    groups = (alike @ (1 << slots)) * (alike.argmax(axis=2) == slots)
     columns, orders = np.arange(len(outputs)), list(permutations(slots))
     parts = np.zeros((len(outputs), _PATTERNS, KERNEL_ARITY))
     for order in orders:
         known = np.zeros(len(outputs), np.int64)
         for slot in order:
-            before, known = known, known | teams[:, slot]
+            before, known = known, known | groups[:, slot]
             parts[:, :, slot] += means[columns, known] - means[columns, before]
     return parts / len(orders)
 

@@ -15,15 +15,24 @@ from ...common.intrinsics import operation, pointer, prefetch
 from .bits import LANE_WORDS, Bits, bit_rows, read_only, words_for
 from .simd import address, at_least, load, store
 
-_SIDE = 16  # Values are turned from rows into columns in squares of this side.
+_SIDE = 16  # Values are transposed in square blocks of this size.
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """One test on one feature for each bit.
+    """Turns feature values into bits. Each bit is one test on one feature.
 
     A bit is set when an odd number of its edges are at or below the value. So one edge makes a
     threshold, two make a bin or a category, and more make a digit of a bin's binary number.
+
+    Attributes
+    ----------
+    features : ndarray of int32, shape (bits,)
+        The column of the table that each bit tests.
+    edges : ndarray of float32, shape (bits, most edges)
+        Each bit's edges, in the feature's own units, in ascending order and padded with NaN.
+    missing : ndarray of bool, shape (bits,)
+        The bit's value when the feature is missing.
     """
 
     features: NDArray[np.int32]  # [bits]
@@ -34,13 +43,35 @@ class Encoding:
         return len(self.features)
 
     def take(self, bits: ArrayLike) -> Self:
-        """Return the encoding of just these bits."""
+        """Select some bits.
+
+        Parameters
+        ----------
+        bits : array_like of int
+            Their indices.
+
+        Returns
+        -------
+        Encoding
+            The encoding of those bits, in that order.
+        """
         chosen = np.asarray(bits, np.intp)
         return type(self)(self.features[chosen], self.edges[chosen], self.missing[chosen])
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Put encodings of the same features one after another."""
+        """Concatenate encodings.
+
+        Parameters
+        ----------
+        parts : sequence of Encoding
+            Encodings of the same table.
+
+        Returns
+        -------
+        Encoding
+            All of their bits, in order.
+        """
         width = max(part.edges.shape[1] for part in parts)
         edges = [
             np.pad(part.edges, ((0, 0), (0, width - part.edges.shape[1])), constant_values=np.nan)
@@ -89,7 +120,7 @@ class Encoding:
 
 
 @operation(types.void)
-def _turn_square(
+def _transpose_block(
     builder: Any, values: Any, first: Any, stride: Any, columns: Any, row: Any
 ) -> None:
     """Copy 16 rows of 16 values into the 16 rows of `columns`, transposed, from `row` on."""
@@ -136,7 +167,7 @@ def _encode(
         pace = 4 * row_stride // max(len(features), 1) + 1 if by_squares else 0
         for bit in range(len(features)):
             feature = features[bit]
-            # Squares are read in an order that hardware cannot guess.
+            # The processor cannot predict the order in which blocks are read, so prefetch them.
             for _ in range(min(pace, 4)):
                 prefetch(values, 4 * ahead)
                 ahead += _SIDE
@@ -146,7 +177,9 @@ def _encode(
                 low = min(feature, row_stride - _SIDE)
                 high = low + _SIDE
                 for row in range(0, 64, _SIDE):
-                    _turn_square(values, first + row * row_stride + low, row_stride, columns, row)
+                    _transpose_block(
+                        values, first + row * row_stride + low, row_stride, columns, row
+                    )
             else:
                 low, high = feature, feature + 1
                 for row in range(count):

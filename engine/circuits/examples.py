@@ -14,7 +14,7 @@ class Examples:
     values: NDArray[np.float32]  # [rows, features]; NaN is missing, a category is its code
     labels: NDArray[np.int64]  # indices into the classes
     weights: NDArray[np.float32]  # how many real rows each stands for
-    groups: NDArray[np.int64]  # a group never straddles a validation split
+    groups: NDArray[np.int64]  # a validation split keeps each group on one side
 
     def take(self, rows: NDArray[np.intp]) -> "Examples":
         """Return a copy of the ascending `rows`, or these examples if that is all of them."""
@@ -24,7 +24,7 @@ class Examples:
 
 
 class Shard(Protocol):
-    """A light handle on some training rows, so that no rank need hold them all."""
+    """A small reference to some training rows, so that no rank has to hold all of them."""
 
     def load(self) -> Examples: ...
 

@@ -12,12 +12,25 @@ MAX_ARITY = 6  # A truth table is one 64-bit word.
 
 @dataclass(frozen=True)
 class Networks:
-    """Some networks. A column is one output of one gate: its inputs, its table and its target.
+    """Markov networks, stored as columns. A column is one output of one gate.
 
-    An input is a bit of the encoding, or ``~s`` for state s. State 2c fires class c, state 2c + 1
-    vetoes it, and hidden states follow. States start at zero for each example. In each step the
-    columns read the old states and OR into the new ones. Input j is bit j of the table's row
-    number; a gate with fewer inputs than its neighbours repeats one.
+    State 2c is the output for class c, state 2c + 1 vetoes that output, and hidden states follow.
+    All states start at zero for each example. In each step, the columns read the old states, and
+    their results are combined into the new states by OR.
+
+    Attributes
+    ----------
+    inputs : ndarray of int32, shape (columns, arity)
+        What each column reads: a bit of the encoding, or ``~s`` for state s. A gate with fewer
+        inputs than the arity repeats one.
+    tables : ndarray of uint64, shape (columns,)
+        Truth tables. Bit r is the output in row r, and input j is bit j of r.
+    targets : ndarray of int32, shape (columns,)
+        The state that each column writes to.
+    starts : ndarray of int64, shape (networks + 1,)
+        Network n has the columns from ``starts[n]`` up to ``starts[n + 1]``.
+    steps : ndarray of int32, shape (networks,)
+        How many steps each network runs for.
     """
 
     inputs: NDArray[np.int32]  # [columns, arity]
@@ -49,26 +62,65 @@ class Networks:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def states(self, classes: int) -> int:
-        """Count the output and hidden states."""
+        """Count the states.
+
+        Parameters
+        ----------
+        classes : int
+            The number of classes.
+
+        Returns
+        -------
+        int
+            The number of output, veto and hidden states.
+        """
         return max(
             2 * classes, int(self.targets.max(initial=0)) + 1, -int(self.inputs.min(initial=0))
         )
 
     def gates(self) -> NDArray[np.int64]:
-        """Number the columns' gates in order. Columns with the same inputs are one gate."""
+        """Group the columns into gates. Columns with the same inputs count as one gate.
+
+        Returns
+        -------
+        ndarray of int, shape (columns,)
+            Each column's gate, numbered from 0 in order of first appearance.
+        """
         numbers: dict[tuple[int, ...], int] = {}
         wirings = map(tuple, self.inputs.tolist())
         return np.array([numbers.setdefault(one, len(numbers)) for one in wirings], np.int64)
 
     def columns_of(self, networks: ArrayLike) -> NDArray[np.int64]:
-        """Return the columns of these networks, in order."""
+        """Find the columns of some networks.
+
+        Parameters
+        ----------
+        networks : array_like of int
+            The networks' indices.
+
+        Returns
+        -------
+        ndarray of int
+            The indices of their columns, in that order.
+        """
         chosen = np.asarray(networks, np.intp)
         sizes = np.diff(self.starts)[chosen]
         shifts: NDArray[np.int64] = np.repeat(self.starts[chosen + 1] - sizes.cumsum(), sizes)
         return np.arange(len(shifts)) + shifts
 
     def take(self, networks: ArrayLike) -> Self:
-        """Return just these networks."""
+        """Select some networks.
+
+        Parameters
+        ----------
+        networks : array_like of int
+            Their indices, which may repeat.
+
+        Returns
+        -------
+        Networks
+            Those networks, in that order.
+        """
         chosen = np.asarray(networks, np.intp)
         columns = self.columns_of(chosen)
         return type(self)(
@@ -80,20 +132,53 @@ class Networks:
         )
 
     def keep_columns(self, keep: NDArray[np.bool_]) -> Self:
-        """Return the same networks without the other columns."""
+        """Remove some columns.
+
+        Parameters
+        ----------
+        keep : ndarray of bool, shape (columns,)
+            True for the columns to keep.
+
+        Returns
+        -------
+        Networks
+            The same number of networks, with only those columns.
+        """
         starts = np.append(0, keep.cumsum())[self.starts]
         return type(self)(
             self.inputs[keep], self.tables[keep], self.targets[keep], starts, self.steps
         )
 
     def renumber(self, bits: ArrayLike) -> Self:
-        """Return the networks reading ``bits[b]`` wherever they read bit b."""
+        """Adapt the networks to another encoding.
+
+        Parameters
+        ----------
+        bits : array_like of int
+            The new index of each old bit.
+
+        Returns
+        -------
+        Networks
+            Networks that read ``bits[b]`` wherever these read bit b.
+        """
         inputs = self.inputs.copy()
         inputs[inputs >= 0] = np.asarray(bits)[inputs[inputs >= 0]]
         return replace(self, inputs=inputs)
 
     def widen(self, arity: int) -> Self:
-        """Return the same networks with at least `arity` inputs to a column."""
+        """Add inputs that the truth tables ignore.
+
+        Parameters
+        ----------
+        arity : int
+            The least number of inputs that a column should have, up to 6.
+
+        Returns
+        -------
+        Networks
+            Networks that give the same answers.
+        """
         inputs, tables = self.inputs, self.tables
         while (rows := 2 ** inputs.shape[1]) < 2**arity:
             inputs = np.column_stack([inputs, inputs[:, 0]])
@@ -102,7 +187,18 @@ class Networks:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Put networks that read the same encoding one after another."""
+        """Concatenate sets of networks.
+
+        Parameters
+        ----------
+        parts : sequence of Networks
+            They must read the same encoding.
+
+        Returns
+        -------
+        Networks
+            All of the networks, in order.
+        """
         arity = max(part.inputs.shape[1] for part in parts)
         wide = [part.widen(arity) for part in parts]
         return cls(

@@ -55,6 +55,7 @@ def rules(committee: Committee) -> list[Rule]:
     Parameters
     ----------
     committee : Committee
+        A trained committee.
 
     Returns
     -------
@@ -115,12 +116,13 @@ def intercepts(committee: Committee) -> list[Rule]:
     Parameters
     ----------
     committee : Committee
+        A trained committee.
 
     Returns
     -------
     list of Rule
-        One of network -1 and the condition "always" for each class, or for just the second of two.
-        A committee that votes has none.
+        One rule for each class, with the network -1 and the condition "always". With two classes,
+        only the second has one. For a committee that votes, the list is empty.
     """
     if committee.bias is None:
         return []

@@ -26,13 +26,16 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts that add up over chunks of rows. Their first axis follows `entries` and its sizes."""
+    """Counts of predictions, which can be added over chunks of rows.
+
+    "committees" below has one item for each size of each of the `entries`.
+    """
 
     members: NDArray[np.int64]  # [classes]
-    hits: NDArray[np.int64]  # [committees, classes]: right answers
-    answers: NDArray[np.int64]  # [committees, classes]: all answers
+    hits: NDArray[np.int64]  # [committees, classes]: true positives
+    answers: NDArray[np.int64]  # [committees, classes]: predicted positives
     reliability: NDArray[np.float64]  # [treatments, bins, (rows, summed probability, true)]
-    threshold: float  # the probability above which the second of two classes is named
+    threshold: float  # the probability above which the second of two classes is predicted
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -46,15 +49,22 @@ class Tally:
     def measures(self) -> dict[str, NDArray[np.float64]]:
         """Score the second of two classes; with more, take the mean over those that occur.
 
-        As in the paper, specificity means precision, and Fmax is half of F1.
+        The paper's names come first, as released: its "specificity" is precision, its "sensitivity"
+        is recall, and its "Fmax" is half of F1.
         """
         scored = np.arange(2) == 1 if len(self.members) == 2 else self.members > 0
         hits, answers, members = self.hits[:, scored], self.answers[:, scored], self.members[scored]
+        precision = (hits / np.maximum(answers, 1)).mean(axis=1)
+        recall = (hits / np.maximum(members, 1)).mean(axis=1)
+        fmax = (hits / np.maximum(answers + members, 1)).mean(axis=1)
         return {
-            "specificity": (hits / np.maximum(answers, 1)).mean(axis=1),
-            "sensitivity": (hits / np.maximum(members, 1)).mean(axis=1),
-            "fmax": (hits / np.maximum(answers + members, 1)).mean(axis=1),
+            "specificity": precision,
+            "sensitivity": recall,
+            "fmax": fmax,
             "accuracy": self.hits.sum(axis=1) / max(self.members.sum(), 1),
+            "precision": precision,
+            "recall": recall,
+            "f1": 2 * fmax,
         }
 
 
@@ -79,22 +89,22 @@ def tally(
 ) -> Tally:
     """Count the answers to rows of shape (rows, features). `rng` breaks tied votes.
 
-    A calibrated committee names the second of two classes above the probability `threshold`.
+    A calibrated committee predicts the second of two classes above the probability `threshold`.
     """
     truth, classes = np.array(labels, np.int64), len(trained[0].committee.classes)
     if len(truth) != len(np.asarray(values)) or not ((truth >= 0) & (truth < classes)).all():
         raise ValueError("each row needs a label that is an index into the classes")
-    nudges = tie_breaks((len(truth), classes), rng)
-    leaning = np.zeros_like(nudges)
+    offsets = tie_breaks((len(truth), classes), rng)
+    threshold_shift = np.zeros_like(offsets)
     if classes == 2:
-        leaning[:, 1] = np.log((1 - threshold) / threshold)
+        threshold_shift[:, 1] = np.log((1 - threshold) / threshold)
     counts = []
     reliability = np.zeros((len(trained), RELIABILITY_BINS, 3))
     for treatment, _, committee, sizes in entries(trained):
         counts.append(np.zeros((len(sizes), 2, classes), np.int64))
-        nudge = leaning if committee.calibrated else nudges
+        offset = threshold_shift if committee.calibrated else offsets
         for rows, size, totals in committee.running_totals(values, sizes):
-            _count(np.ascontiguousarray(totals), nudge[rows], truth[rows], counts[-1][size])
+            _count(np.ascontiguousarray(totals), offset[rows], truth[rows], counts[-1][size])
             if committee.calibrated and size == len(sizes) - 1:
                 reliability[treatment] += _reliability(committee.shares(totals.T), truth[rows])
     hits, answers = np.concatenate(counts).transpose(1, 0, 2).copy()
@@ -113,14 +123,14 @@ def _reliability(shares: NDArray[np.float64], labels: NDArray[np.int64]) -> NDAr
 @kernel(_nrt=False)
 def _count(
     totals: NDArray[np.float32],
-    nudges: NDArray[np.float32],
+    offsets: NDArray[np.float32],
     labels: NDArray[np.int64],
     counts: NDArray[np.int64],
 ) -> None:
     for row in range(len(labels)):
         winner, best = 0, -np.inf
         for label in range(len(totals)):
-            total = totals[label, row] + nudges[row, label]
+            total = totals[label, row] + offsets[row, label]
             winner, best = label if total > best else winner, max(total, best)
         counts[0, winner] += winner == labels[row]
         counts[1, winner] += 1

@@ -1,4 +1,4 @@
-"""What training gives back, and results.h5 keeps."""
+"""The results of training, as ``results.h5`` stores them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -74,7 +74,7 @@ class Trained:
     name: str
     committee: Committee
     history: History | None
-    stages: list[Stage]  # ending with `committee`; none but for the paper's learner
+    stages: list[Stage]  # the paper's learner only; the last is `committee`
     usage: Usage
     offered: int  # how many features the learner could choose from
     islands: IslandTables | None = None  # only for the paper's learner

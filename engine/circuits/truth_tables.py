@@ -16,9 +16,9 @@ Term = tuple[tuple[int, bool], ...]  # (input, the value that it must have)
 
 
 def without_idle_inputs(networks: Networks) -> Networks:
-    """Return equivalent networks whose inputs that cannot matter read an unwritten state instead.
+    """Return equivalent networks in which each input that has no effect reads an unused state.
 
-    Their tables ignore those inputs: repeated ones, and states in a network of one step, too.
+    That includes a repeated input, and any state that a network of one step reads.
     """
     inputs, tables = networks.inputs, networks.tables
     whole = np.uint64(2**2 ** inputs.shape[1] - 1)

@@ -15,7 +15,17 @@ from .truth_tables import without_idle_inputs
 
 @dataclass(frozen=True)
 class Usage:
-    """How many networks read each feature, and how much each network reads."""
+    """How many networks read each feature, and how much each reads. See `feature_usage`.
+
+    Attributes
+    ----------
+    wired, effective : ndarray of int, shape (features,)
+        The number of networks in which each feature is wired, and effective.
+    wired_bits, effective_bits : ndarray of int, shape (networks,)
+        The number of such input bits in each network.
+    wired_features, effective_features : ndarray of int, shape (networks,)
+        The number of such features in each network.
+    """
 
     wired: NDArray[np.int64]  # [features]
     effective: NDArray[np.int64]  # [features]
@@ -28,9 +38,21 @@ class Usage:
     def join(
         parts: Sequence["Usage"], places: Sequence[Sequence[int]] | None = None, features: int = 0
     ) -> "Usage":
-        """Return the usage of several committees together.
+        """Combine the usage of several committees.
 
-        Unless they have the same features, `places` says where each one's lie among all `features`.
+        Parameters
+        ----------
+        parts : sequence of Usage
+            The usage of each.
+        places : sequence of sequences of int, optional
+            If their features differ: for each committee, the indices of its features among all.
+        features : int, optional
+            With `places`, the total number of features.
+
+        Returns
+        -------
+        Usage
+            The usage of the pooled committee.
         """
         wired, effective = np.zeros((2, features or len(parts[0].wired)), np.int64)
         for number, part in enumerate(parts):
@@ -58,6 +80,7 @@ def feature_usage(committee: Committee, examples: Bits | None = None) -> Usage:
     Parameters
     ----------
     committee : Committee
+        A trained committee.
     examples : ndarray of uint64, shape (bits, words), optional
         Encoded rows on which to try each input of a voting network.
 

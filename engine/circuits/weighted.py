@@ -14,7 +14,7 @@ from .networks import Networks
 from .simd import load, lookup, splat, store
 
 _BATCH = 16  # Columns added while a row's total stays in its register.
-_TILE_WORDS = 32  # A batch's answers and the totals of so many words fit the first-level cache.
+_TILE_WORDS = 32  # A batch's answers and the totals of this many words fit the first-level cache.
 _WIDTH = 16
 
 

@@ -5,18 +5,19 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 from ..circuits.evaluate import Columns
+from ..driver.history import COMPARED_MEMBERS
 from .genomes import GenomeLayout
 from .population import WRITER, Population, blank_columns, list_columns
 
-COMPARED_MEMBERS = 16  # A child takes a random member's place, so the first are a fair sample.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASH, _HOLDERS, _LAST_HOLDER = range(3)
 
 
 def diversity(population: Population, layout: GenomeLayout) -> float:
-    """Return the share of a member's columns that another member lacks: 0 for clones, at most 1.
+    """Return the fraction of a member's columns that another lacks: 0 for clones, at most 1.
 
-    Only columns that write to an output or a hidden state count, each distinct one once.
+    This is a mean over the pairs among 16 members. Only columns that write to an output or a hidden
+    state count, and identical columns count once.
     """
     rows = population.rows[:COMPARED_MEMBERS]
     genes = max(1, int(np.count_nonzero(population.handles[rows] & WRITER)))  # At least enough.

@@ -1,4 +1,15 @@
-"""Fitness from counts. Each class's answer is scored against the rest, and the scores combined."""
+"""The fitness functions. Each class is scored against the rest, and the scores are combined.
+
+paper
+    The square root of the sum over classes of (accuracy + 1 if the class is ever predicted)
+    squared. For two classes it is at most the square root of 8.
+fmax
+    The mean over classes of F1 / 2.
+matthews
+    The mean Matthews correlation.
+balanced_accuracy
+    The mean of (recall + true negative rate) / 2.
+"""
 
 import math
 from typing import get_args
@@ -16,22 +27,26 @@ _PAPER, _FMAX, _MATTHEWS = map(FITNESS_NAMES.index, ("paper", "fmax", "matthews"
 
 @kernel(**INNER)
 def fitness_of(kind: int, counts: NDArray[np.int64], sizes: NDArray[np.int64]) -> float:
-    """Score `counts[class]`, its right and all its answers, on classes of these `sizes`."""
+    """Return the fitness. `counts[class]` holds its true positives and its predicted positives."""
     examples, score = 0.0, 0.0
     for size in sizes:
         examples += size
     for label in range(len(sizes)):
-        hits, fired, members = float(counts[label, 0]), float(counts[label, 1]), float(sizes[label])
+        true_positives, predicted, members = (
+            float(counts[label, 0]),
+            float(counts[label, 1]),
+            float(sizes[label]),
+        )
         others = examples - members
-        rejections = others - (fired - hits)
+        true_negatives = others - (predicted - true_positives)
         if kind == _PAPER:
-            reward = (hits + rejections) / examples + (fired > 0)
+            reward = (true_positives + true_negatives) / examples + (predicted > 0)
             score += reward * reward
         elif kind == _FMAX:
-            score += hits / max(fired + members, 1.0)
+            score += true_positives / max(predicted + members, 1.0)
         elif kind == _MATTHEWS:
-            spread = math.sqrt(fired * members * others * (examples - fired))
-            score += (hits * examples - fired * members) / max(spread, 1.0)
+            spread = math.sqrt(predicted * members * others * (examples - predicted))
+            score += (true_positives * examples - predicted * members) / max(spread, 1.0)
         else:
-            score += (hits / max(members, 1.0) + rejections / max(others, 1.0)) / 2
+            score += (true_positives / max(members, 1.0) + true_negatives / max(others, 1.0)) / 2
     return math.sqrt(score) if kind == _PAPER else score / len(sizes)

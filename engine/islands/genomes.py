@@ -21,7 +21,7 @@ SITE_VALUES = 1 << 15
 
 
 class GenomeLayout(NamedTuple):
-    """How sites are read."""
+    """The sizes that are needed to decode a genome."""
 
     bits: int  # input states
     classes: int
@@ -57,7 +57,7 @@ class Genomes:
         return len(self.lengths)
 
     def sites(self) -> list[NDArray[np.uint16]]:
-        """Spell out each genome."""
+        """Return each genome as one array of sites."""
         parts = np.split(self.order, self.lengths.cumsum()[:-1])
         return [self.frames[part].ravel() for part in parts]
 

@@ -28,9 +28,9 @@ from .scoring import Evaluator
 from .selection import Standings, breed, score_all
 from .settings import Evolution
 
-_FREE_FRAMES = 1 << 14  # Made at a time: more would leave the cache, fewer need more sweeps.
+_FREE_FRAMES = 1 << 14  # Freed at a time. More overflow the CPU cache; fewer cost more scans.
 _SLICE_WORDS = 1 << 24  # Births times words of examples between pauses.
-_SPARSE_UNTIL = 1000  # Earlier, a census at every note of fitness would slow short runs.
+_SPARSE_UNTIL = 1000  # Censuses are rarer up to this update, or they would slow short runs.
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class Chronicle:
     best: list[float]
 
     def copy(self, notes: int | None = None) -> "Chronicle":
-        """Return a copy to write on, with all the notes of fitness or only so many."""
+        """Return a copy that may be modified, with only the first `notes` fitness records."""
         return Chronicle([*self.champions], self.updates[:notes], self.best[:notes])
 
 
 @dataclass(frozen=True)
 class IslandState:
-    """All that an island needs to carry on."""
+    """The saved state of an island."""
 
     update: int
     genomes: Genomes
@@ -60,7 +60,7 @@ class IslandState:
 
 @dataclass(frozen=True)
 class IslandResult:
-    """What an island leaves. `line` and `knockouts` are those of its last champion."""
+    """An island's results. `line` (of descent) and `knockouts` are those of its last champion."""
 
     chronicle: Chronicle
     statistics: PopulationStatistics
@@ -91,7 +91,7 @@ class NetworkEmigrants(Genomes):
 
 
 class Island:
-    """One population of networks. Its course depends on the arguments alone.
+    """One population of networks. Its evolution depends only on these arguments.
 
     Parameters
     ----------
@@ -102,7 +102,7 @@ class Island:
     seed, index : int
         The run's seed and the island's number, from 0. Together they fix every random choice.
     state : IslandState, optional
-        A `snapshot` to carry on from. Left out, the island starts from random genomes.
+        A `snapshot` to continue from. By default, the island starts from random genomes.
 
     Attributes
     ----------
@@ -144,34 +144,61 @@ class Island:
         self._examples: StageExamples | None = None  # those on which the members were last scored
 
     def advance(self, goal: int) -> Iterator[None]:
-        """Evolve until update `goal`. Yields often, whenever a `snapshot` may be taken."""
+        """Evolve the population.
+
+        Parameters
+        ----------
+        goal : int
+            The update to stop at.
+
+        Yields
+        ------
+        None
+            Several times a second, whenever a `snapshot` may be taken.
+        """
         stage, births = self._evolution.stage_updates, self._evolution.births
         while self.update < goal:
             evaluator = self._scored()
             if self.update == 0:
                 self._recorder.record(self._census())
-            note = next_census(self.update)
+            next_record = next_census(self.update)
             stride = _SLICE_WORDS // (births * max(512, len(evaluator.sample.real))) + 1
             stride = stride // self._evolution.steps**2 + 1
-            stop = min(goal, self.update + stride, note, (self.update // stage + 1) * stage)
+            stop = min(goal, self.update + stride, next_record, (self.update // stage + 1) * stage)
             self._breed(evaluator, (stop - self.update) * births)
             self.update = stop
-            if stop == note or stop % stage == 0:
-                self._note(self._chronicle, champion=stop % stage == 0)
-            if stop == note and (stop > _SPARSE_UNTIL or len(str(stop).rstrip("0")) == 1):
+            if stop == next_record or stop % stage == 0:
+                self._record_best(self._chronicle, champion=stop % stage == 0)
+            if stop == next_record and (stop > _SPARSE_UNTIL or len(str(stop).rstrip("0")) == 1):
                 self._recorder.record(self._census())
             if stop % stage == 0:
                 self._evaluator = None
             yield
 
     def snapshot(self) -> IslandState:
-        """Return all that a new `Island` needs to carry on from here."""
+        """Copy the island's state.
+
+        Returns
+        -------
+        IslandState
+            The `state` from which a new `Island` continues exactly as this one would.
+        """
         fitness, random = self._standings.fitness.copy(), self._standings.random.copy()
         past = self._chronicle.copy(), self._recorder.snapshot()
         return IslandState(self.update, self.genomes(), fitness, random, *past)
 
     def result(self) -> IslandResult:
-        """Return the champions, statistics, descent and knockouts of a run that ends now."""
+        """Summarise the run so far.
+
+        Censuses are taken at updates 0 to 10, 20 to 100 and 200 to 1,000, then at every update with
+        two significant digits, and at the end. A run begun with Skerry 0.1.0 has them only from the
+        point where it was resumed.
+
+        Returns
+        -------
+        IslandResult
+            Its ``champion``, population ``statistics``, ``line`` of descent and ``knockouts``.
+        """
         chronicle, now = self.chronicle(), self._census()
         best = int(self._standings.fitness.argmax())
         examples = self._examples or self._draw((self.update - 1) // self._evolution.stage_updates)
@@ -180,25 +207,59 @@ class Island:
         return IslandResult(chronicle, *history, knockouts)
 
     def chronicle(self) -> Chronicle:
-        """Return the champions and the best fitness over time, of a run that ends now."""
+        """Collect the champions and the best fitness over time.
+
+        Returns
+        -------
+        Chronicle
+            The ``champions`` of the stages, and the ``best`` fitness at each of the ``updates``.
+        """
         past = self._chronicle
         final = past.copy(len(past.updates) - (past.updates[-1] == self.update))
-        self._note(final, champion=self.update % self._evolution.stage_updates > 0)
+        self._record_best(final, champion=self.update % self._evolution.stage_updates > 0)
         return final
 
     def genomes(self, members: NDArray[np.int64] | None = None) -> Genomes:
-        """Return the genomes of these members, or of all."""
+        """Copy some members' genomes.
+
+        Parameters
+        ----------
+        members : ndarray of int, optional
+            Their indices. By default, all members.
+
+        Returns
+        -------
+        Genomes
+            Its method ``sites()`` gives one array for each genome.
+        """
         chosen = np.arange(self._evolution.population) if members is None else members
         return extract(self._population, self._layout, chosen)
 
     def emigrants(self, count: int) -> NetworkEmigrants:
-        """Return copies of the `count` fittest members, best first."""
+        """Copy the fittest members, for migration.
+
+        Parameters
+        ----------
+        count : int
+            How many to copy.
+
+        Returns
+        -------
+        NetworkEmigrants
+            Their genomes and lines of descent, best first.
+        """
         best, now = np.argsort(-self._standings.fitness, kind="stable")[:count], self._census()
         lines = [self._recorder.line(member, now) for member in best.tolist()]
         return NetworkEmigrants(**vars(self.genomes(best)), lines=lines)
 
     def receive(self, migrants: list[NetworkMigrant]) -> None:
-        """Let these migrants replace the least fit members."""
+        """Replace the least fit members by immigrants.
+
+        Parameters
+        ----------
+        migrants : list of NetworkMigrant
+            Items of other islands' `emigrants`.
+        """
         evaluator = self._scored()
         worst = np.argsort(self._standings.fitness, kind="stable")[: len(migrants)]
         for member, migrant in zip(worst.tolist(), migrants, strict=True):
@@ -228,7 +289,7 @@ class Island:
                 self._population = make_room(self._population, wanted)
             births = breed(self._population, layout, rates, evaluator, self._standings, births)
 
-    def _note(self, chronicle: Chronicle, champion: bool) -> None:
+    def _record_best(self, chronicle: Chronicle, champion: bool) -> None:
         chronicle.updates.append(self.update)
         chronicle.best.append(float(self._standings.fitness.max()))
         if champion:

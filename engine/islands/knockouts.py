@@ -20,13 +20,14 @@ class Knockouts:
     gate: NDArray[np.int64]  # as `Networks.gates` numbers the live columns; -1 for a state
     state: NDArray[np.int64]  # -1 for a gate
     fitness: NDArray[np.float64]  # without that part
-    loss: NDArray[np.float64]  # the whole network's fitness, less that
+    loss: NDArray[np.float64]  # the whole network's fitness minus `fitness`
 
 
 def knock_out(network: Networks, examples: StageExamples, kind: int) -> Knockouts:
     """Score one network without each part in turn, by the fitness function number `kind`.
 
-    A gate that is knocked out writes nothing, and a hidden state stays 0.
+    A gate that is knocked out writes nothing, and a hidden state stays 0. Copies of a gate that
+    read the same inputs are knocked out together.
     """
     classes = len(examples.sizes)
     live = network.keep_columns(needed_columns(network, classes))

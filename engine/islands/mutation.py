@@ -1,4 +1,7 @@
-"""Making a child: a duplication, a deletion and point mutations, each perhaps."""
+"""Making a child, with a possible duplication, a possible deletion, and point mutations.
+
+A state is "stale" if a column that writes to it has changed, so that it must be computed again.
+"""
 
 import math
 from typing import NamedTuple
@@ -62,7 +65,8 @@ def make_child(
     for word in range(0, (length + 1) // 2, LANE_WORDS):
         store(genome, word, load(original, word))
 
-    if happens(random, rates.duplication):  # A copy ORs the same bits again: nothing is stale.
+    # A duplicate gene changes no output, so nothing is stale.
+    if happens(random, rates.duplication):
         start, size = _pick_stretch(genome, length, rates, random)
         if size and length + size <= rates.most_frames:
             place = below(random, length + 1)

@@ -1,4 +1,7 @@
-"""A population in memory. Relatives share frames, so a birth copies only the frames it mutates."""
+"""A population in memory. Relatives share frames, so a birth copies only the frames it mutates.
+
+A frame is a stretch of sites as long as one gene, and a column is one output of a gate.
+"""
 
 from typing import NamedTuple
 
@@ -15,7 +18,8 @@ from .random_numbers import INNER
 GENE = 1
 WRITER = 2  # A gene with a column that writes to an output or a hidden state.
 FLAG_BITS = 2
-# Such a column has a tag: its target, below a serial number that lasts while it is unchanged.
+# Each such column has a tag. The low bits are the state that it writes to, and the high bits are a
+# serial number, which is renewed whenever the column mutates.
 TARGET_BITS = 16
 TARGET_MASK = (1 << TARGET_BITS) - 1
 
@@ -26,7 +30,7 @@ class Population(NamedTuple):
     """Genomes and their frames. Genomes have one spare row, in which the next child is made."""
 
     frames: NDArray[np.uint16]  # [capacity, whole cache lines]
-    tags: NDArray[np.int64]  # [capacity, gate outputs]; 0 if lost. Kept for writers only.
+    tags: NDArray[np.int64]  # [capacity, gate outputs]; 0 for a column that writes to an input
     free: NDArray[np.int64]  # a stack of unused frames
     handles: NDArray[np.int32]  # [members + 1, most frames rounded up to 64]
     lengths: NDArray[np.int64]  # [members + 1]
@@ -80,7 +84,7 @@ def decode(population: Population, layout: GenomeLayout, handles: NDArray[np.int
 
 
 def blank_columns(layout: GenomeLayout, genes: int) -> Columns:
-    """Make room for the columns of so many genes."""
+    """Allocate the columns of this many genes."""
     count = genes * layout.gate_outputs
     inputs = np.zeros((count, max(KERNEL_ARITY, layout.gate_inputs)), np.int32)
     return Columns(inputs, np.zeros(count, np.uint64), np.zeros(count, np.int32))
@@ -126,7 +130,7 @@ def _read_frames(population: Population, layout: GenomeLayout, handles: NDArray[
 
 @kernel(**INNER)
 def read_frame(population: Population, layout: GenomeLayout, frame: int, changed: int) -> int:
-    """Tag anew the columns in the bit mask `changed`, and return the frame's handle."""
+    """Give new tags to the columns in the bit mask `changed`, and return the frame's handle."""
     sites, tags = population.frames[frame], population.tags[frame]
     if sites[0] != CODON[0] or sites[1] != CODON[1]:
         return frame << FLAG_BITS

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 
-#: For kernels that only other kernels call. Inlined, they pay nothing for their many arrays.
+#: For kernels that only other kernels call. Inlining avoids the cost of passing their arrays.
 INNER = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
 
 

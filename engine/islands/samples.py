@@ -14,7 +14,15 @@ from ..circuits.bits import Bits, bit_rows, pack, read_only, words_for
 
 @dataclass(frozen=True)
 class Batch:
-    """Some training rows as bits, in random order."""
+    """Some training rows as bits, in random order. `Batch.encode` makes one.
+
+    Attributes
+    ----------
+    bits : ndarray of uint64, shape (encoding bits, words)
+        The encoded features. A word holds one bit of 64 rows.
+    members : ndarray of uint64, shape (classes, words)
+        Which rows belong to each class. The padding after the last row belongs to none.
+    """
 
     bits: Bits  # [encoding bits, words]
     members: Bits  # [classes, words]; padding belongs to no class
@@ -61,7 +69,7 @@ class StageExamples(NamedTuple):
 
     bits: Bits
     members: Bits
-    real: Bits  # [words]: examples, as against padding
+    real: Bits  # [words]: set for examples, and clear for padding
     sizes: NDArray[np.int64]  # [classes]
 
 
@@ -85,24 +93,37 @@ class TrainingSet:
         return len(self.batches[0].members)
 
     def sample(self, size: int, seed: int, island: int, stage: int) -> StageExamples:
-        """Draw `size` examples, or all if there are fewer.
+        """Draw the examples on which an island is scored in one stage.
 
-        Each island deals the words of 64 examples in its own random order, so that its stages
-        share no example until the set runs out and is shuffled again.
+        Each island takes blocks of 64 rows in its own random order. Its stages therefore share no
+        example until the rows run out and are shuffled again.
+
+        Parameters
+        ----------
+        size : int
+            The number of examples. All rows are used if there are fewer.
+        seed, island, stage : int
+            Together they fix the draw.
+
+        Returns
+        -------
+        StageExamples
+            The examples' bits and classes.
         """
         members = np.concatenate([batch.members for batch in self.batches], axis=1)
-        held = np.bitwise_count(members).sum(axis=0, dtype=np.int64)
-        hands = max(1, held.sum() // (size + 63))  # A hand's last word may go partly unused.
-        deal, hand = divmod(stage, hands)
-        deck = stream(seed, "examples", island, deal).permutation(np.flatnonzero(held))
-        ends = held[deck].cumsum()
-        first = int(np.searchsorted(ends - held[deck], hand * (size + 63)))
-        dealt = ends[first:] - (ends[first] - held[deck[first]])
-        last = min(int(np.searchsorted(dealt, size)), len(dealt) - 1)
-        final = deck[first + last]
-        kept = int(held[final] - max(0, dealt[last] - size))
+        rows_in_word = np.bitwise_count(members).sum(axis=0, dtype=np.int64)
+        # A stage may use only part of its last word.
+        stages_per_shuffle = max(1, rows_in_word.sum() // (size + 63))
+        shuffle, position = divmod(stage, stages_per_shuffle)
+        order = stream(seed, "examples", island, shuffle).permutation(np.flatnonzero(rows_in_word))
+        ends = rows_in_word[order].cumsum()
+        first = int(np.searchsorted(ends - rows_in_word[order], position * (size + 63)))
+        taken = ends[first:] - (ends[first] - rows_in_word[order[first]])
+        last = min(int(np.searchsorted(taken, size)), len(taken) - 1)
+        final = order[first + last]
+        kept = int(rows_in_word[final] - max(0, taken[last] - size))
         members[:, final] &= np.uint64((1 << kept) - 1)
-        chosen = np.sort(deck[first : first + last + 1])
+        chosen = np.sort(order[first : first + last + 1])
 
         words = words_for(64 * len(chosen))
         bits, labels = bit_rows(len(self.offered), words), bit_rows(self.classes, words)

@@ -1,4 +1,11 @@
-"""Counting a genome's answers on a sample, redoing only what differs from its parent."""
+"""Counting a genome's predictions on a sample, recomputing only what differs from its parent.
+
+- A child whose live columns are the same as its parent's inherits the parent's fitness.
+- Otherwise, only the classes whose columns changed are counted again.
+- The output rows of columns that many members share are cached.
+
+Networks of several steps cannot use the last two shortcuts, and are slower.
+"""
 
 from typing import NamedTuple
 
@@ -43,7 +50,7 @@ class RowCache(NamedTuple):
     tags: NDArray[np.int64]  # whose row each is
     used: NDArray[np.int64]  # when it was last read
     hints: NDArray[np.int32]  # by a column's serial: where its row was put
-    missed: NDArray[np.int64]  # by a column's serial: the tag last looked for in vain
+    missed: NDArray[np.int64]  # by a column's serial: the tag of the last cache miss
     clock: NDArray[np.int64]
 
 
@@ -120,7 +127,7 @@ def _find_columns(
 ) -> int:
     """Put the tags of a genome's columns in `places[0]`, their frames in `places[1]`.
 
-    This loop and the next avoid branches on the data: mispredicted, they cost more than the bits.
+    This loop and the next avoid branching on the data, because mispredictions would dominate.
     """
     count = np.uint64(0)
     for first in range(0, len(genome), 64):
@@ -187,7 +194,7 @@ def _run_column(
 ) -> bool:
     """Compute a column into the cache and return True, or else straight into its state.
 
-    Most new columns die with their first owner, so only one that comes back is cached.
+    Most new columns die with their first owner, so a column is cached only on its second miss.
     """
     cache, work, words = evaluator.cache, evaluator.work, len(evaluator.sample.real)
     hint, target = tag >> TARGET_BITS & (_HINTS - 1), address(work.new[tag & TARGET_MASK])
@@ -209,7 +216,7 @@ def _run_column(
 
 @kernel(**INNER)
 def _evict(cache: RowCache) -> int:
-    """Return the stalest of the next few slots that the state in hand does not use."""
+    """Return the least recently used of the next few slots, but none that is in use now."""
     best, tried = 0, 0
     while tried < 8 or cache.used[best] == cache.clock[_NOW]:
         slot = cache.clock[_HAND] = (cache.clock[_HAND] + 1) & (_CACHED_ROWS - 1)

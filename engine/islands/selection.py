@@ -15,7 +15,7 @@ from .tournament import tournament
 
 
 class Standings(NamedTuple):
-    """How members compete, and how they stand."""
+    """The selection settings, and each member's fitness and counts."""
 
     kind: int  # an index into `FITNESS_NAMES`
     tournament: int
@@ -48,7 +48,7 @@ def breed(
     standings: Standings,
     births: int,
 ) -> int:
-    """Replace losers by winners' children. Return the births left when free frames run short."""
+    """Replace losers by winners' children. Return the births still to do if frames run out."""
     counts = standings.counts
     while births and population.counters[FREE_FRAMES] >= rates.most_frames:
         births -= 1

@@ -19,13 +19,13 @@ from .island import Island, IslandResult, IslandState, NetworkEmigrants
 from .samples import Batch, TrainingSet
 from .settings import Evolution
 
-USAGE_EXAMPLES = 200_000  # The training rows on which an input is tried for an effect.
-USAGE_NETWORKS = 5  # The networks that one task tries.
+USAGE_EXAMPLES = 200_000  # Training rows used to test whether an input affects the answer.
+USAGE_NETWORKS = 5  # Networks tested in one task.
 
 
 @dataclass(frozen=True)
 class NetworkIslands(IslandFactory[IslandResult]):
-    """Makes one treatment's islands. Stored runs' checkpoints are keyed by these very fields."""
+    """Makes one treatment's islands. Keep these fields: stored runs' checkpoints hash them."""
 
     evolution: Evolution
     encoding: Handle[Encoding]
@@ -117,9 +117,9 @@ def island_factories(
     for name, evolution in treatments.items():
         # A larger run has the same factory, and so carries on from the same checkpoints.
         count = evolution.islands if evolution.migration else 1
-        lasting = evolution.model_copy(update={"updates": 1, "islands": count})
+        unsized = evolution.model_copy(update={"updates": 1, "islands": count})
         mine = batches[kinds.index(evolution.encoding) :: len(kinds)]
-        factories[name] = NetworkIslands(lasting, encodings[lasting.encoding], mine, columns, seed)
+        factories[name] = NetworkIslands(unsized, encodings[unsized.encoding], mine, columns, seed)
     return factories
 
 

@@ -1,6 +1,7 @@
-"""The random choices of a birth, which follow from its number alone.
+"""The random choices of a birth, which depend only on the island's key and the birth's number.
 
-So an island is whole while a user's function runs, and a birth that failed can be repeated.
+There is therefore no generator state to save. An island can be checkpointed while a user's function
+is running, and a birth that failed can be repeated exactly.
 """
 
 import ctypes
@@ -12,20 +13,20 @@ from ...common.compiled import kernel
 from ..islands.random_numbers import INNER, draw, happens
 from ..islands.tournament import tournament
 
-#: The places of the `words` of `choose`. It uses the first for its own random numbers.
+#: Indices into the array `words` of `choose`. Item 0 is the state of its random numbers.
 _KEY, _TOURNAMENT, _CROSSOVER = 1, 2, 3
 _CERTAIN = 1 << 53
 
 
 @kernel(**INNER)
 def restart(random: NDArray[np.uint64], key: int, event: int) -> None:
-    """Go to the random numbers of an event: twice a birth's number, or odd for any other."""
+    """Seed `random` for an event. Birth n is event 2n, and the nth other scoring is 2n + 1."""
     random[0] = np.uint64(key) ^ np.uint64(event)
     random[0] = draw(random) + np.uint64(key)
 
 
-def choosing(key: int, tournament: int, crossover_rate: float) -> NDArray[np.uint64]:
-    """Return the `words` of `choose`."""
+def choice_settings(key: int, tournament: int, crossover_rate: float) -> NDArray[np.uint64]:
+    """Pack the settings of `choose` into one array, which makes each call from Python faster."""
     return np.array([0, key, tournament, round(crossover_rate * _CERTAIN)], np.uint64)
 
 

@@ -20,25 +20,28 @@ from .problem import Problem
 
 @operation(types.void)
 def _copy_bytes(builder: Any, target: Any, source: Any, count: Any) -> None:
-    """Assigning to a slice would add two seconds of compiling to every run."""
+    """Copy memory. Assigning to a slice instead would add two seconds of compiling to each run."""
     pointers = (builder.inttoptr(at, ir.IntType(8).as_pointer()) for at in (target, source))
     cgutils.raw_memcpy(builder, *pointers, count, 1)
 
 
 @functools.lru_cache(maxsize=32)
 def compiled_loop(problem: Problem) -> Callable[..., None] | None:
-    """Return a loop that gives the same births as the plain one, in a table of padded genomes.
+    """Return a compiled loop that gives the same births as the Python one, or None.
 
-    It returns early from any birth that is out of the ordinary, and leaves that one to Python.
-    Likewise there is no loop if the functions do not compile, or return the wrong types.
+    The loop keeps the genomes as padded rows of one table. It returns early at any unusual birth,
+    such as a child too long for its row, and leaves that birth to Python. The result is None if the
+    user's functions do not compile, or return the wrong types.
     """
     item_shape, crosses = problem.item_shape, problem.crosses
     try:
         genome = types.Array(numba.from_dtype(problem.dtype), 1 + len(item_shape), "C")
-        mutate = _breeder(problem, "mutate", genome)
-        cross = _breeder(problem, "cross", genome, genome) if crosses else None
+        mutate = _returning_genome(problem, "mutate", genome)
+        cross = _returning_genome(problem, "cross", genome, genome) if crosses else None
         fitness = problem.functions["fitness"]
-        if not isinstance(_result(fitness, genome), types.Float | types.Integer | types.Boolean):
+        if not isinstance(
+            _return_type(fitness, genome), types.Float | types.Integer | types.Boolean
+        ):
             return None
     except Exception:
         return None
@@ -65,17 +68,17 @@ def compiled_loop(problem: Problem) -> Callable[..., None] | None:
     return cast(Callable[..., None], breed)
 
 
-def _result(function: Any, *genomes: Any) -> Any:
+def _return_type(function: Any, *genomes: Any) -> Any:
     """Compile `function` for these genomes and a generator, and return the type of its result."""
     arguments = (*genomes, numba.typeof(np.random.default_rng(0)))
     function.compile(arguments)
     return function.overloads[arguments].signature.return_type
 
 
-def _breeder(problem: Problem, name: str, *genomes: Any) -> Any:
+def _returning_genome(problem: Problem, name: str, *genomes: Any) -> Any:
     """Return the function `name`, made to return a contiguous array of the genomes' own type."""
     function, dtype = problem.functions[name], problem.dtype
-    result = _result(function, *genomes)
+    result = _return_type(function, *genomes)
     if result == genomes[0]:
         return function
     if result.ndim != genomes[0].ndim or not problem.accepts(as_dtype(result.dtype)):

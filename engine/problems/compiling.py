@@ -1,4 +1,4 @@
-"""A user's functions, with the helpers that they call, all compiled or all plain."""
+"""Compiled or plain Python copies of a user's functions, and of the helpers that they call."""
 
 import re
 from types import CodeType, FunctionType, ModuleType
@@ -13,7 +13,7 @@ from .source import Function, UserFile
 
 
 def compiled(file: UserFile, function: Function) -> Function:
-    """Return `function` compiled afresh, so that it checks its indices and releases the GIL."""
+    """Return a compiled copy of `function` that checks its indices and releases the GIL."""
     return cast(Function, _copy(file, function, {}, jit=True))
 
 
@@ -46,7 +46,7 @@ def _copy(file: UserFile, function: Any, copies: dict[int, Any], *, jit: bool) -
 def _copy_used(
     file: UserFile, names: dict[str, Any], used: set[str], copies: dict[int, Any], *, jit: bool
 ) -> None:
-    """Replace those of `names` that a function uses, in the user's own modules too."""
+    """Replace the helpers in `names` that a function uses by copies, in the user's modules too."""
     for name in names.keys() & used:
         value = names[name]
         if is_jitted(value) or isinstance(value, FunctionType):
@@ -56,7 +56,7 @@ def _copy_used(
             names[name] = ModuleType(value.__name__)
             vars(names[name]).update(vars(value))
             _copy_used(file, vars(names[name]), used - {name}, copies, jit=jit)
-        elif jit and isinstance(value, list):  # numba reads no global lists.
+        elif jit and isinstance(value, list):  # numba cannot read a global list.
             names[name] = _frozen(value)
 
 
@@ -73,8 +73,8 @@ def _frozen(items: list[Any]) -> Any:
     return array if array.dtype.kind in "biuf" else tuple(items)
 
 
-def compiled_fault(file: UserFile, function: Function, error: Exception) -> InputError:
-    """Shorten numba's pages about code that works in Python, but not once it is compiled."""
+def compile_error(file: UserFile, function: Function, error: Exception) -> InputError:
+    """Reduce numba's long error message to one line that names the user's file and line."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     reasons = (line for line in text.splitlines() if line.strip() and "pipeline" not in line)
     reason = next(reasons, type(error).__name__).strip().rstrip(":")[:300]
@@ -82,4 +82,4 @@ def compiled_fault(file: UserFile, function: Function, error: Exception) -> Inpu
     for name, line in re.findall(r'File "(.+?)", line (\d+)', text):
         if name.endswith(file.path.name):
             return InputError(f"{file.path}, line {line}: {problem}")
-    return file.fault(function, problem)
+    return file.error_at(function, problem)

@@ -1,4 +1,4 @@
-"""Checkpoints hold real numbers only, so genomes of letters or complex numbers go in as bytes."""
+"""Checkpoints hold only real numbers, so genomes of text or complex numbers are stored as bytes."""
 
 from typing import Any
 

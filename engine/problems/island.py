@@ -1,4 +1,7 @@
-"""The island of a problem or a world: when its members breed, are scored again and are counted."""
+"""The island that problems and worlds share. It schedules births, rescoring and censuses.
+
+The names with "Open" are for these open-ended kinds of evolution, as opposed to the classifiers.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -25,25 +28,29 @@ from .source import UserFile
 from .trials import Trials
 
 SLICE_SECONDS = 0.05
-#: For diversity. A child takes a random place, so the first members are a fair sample.
-COMPARED_MEMBERS = 16
-#: The places of `Members.counters`. Random numbers follow from them, so none has to be saved.
+#: Indices into `Members.counters`: the island's random key, its births, its scorings outside
+#: births, and whether fitness is noisy. All random numbers are derived from these.
 KEY, BORN, SCORED, IS_NOISY = range(4)
 
 
+def next_batch_size(last: int, births: int, seconds: float) -> int:
+    """Return how many births fit in a slice at this speed, but at most 8 times the `last` size."""
+    return max(1, min(int(births * SLICE_SECONDS / seconds), 8 * last))
+
+
 class Members(ABC):
-    """A population of one kind of genome. Its methods leave it whole even when they raise."""
+    """A population of one kind of genome. A method that raises must leave it in a valid state."""
 
     def __init__(self, state: "OpenIslandState", marks: NDArray[np.int64]) -> None:
         self.fitness, self.counters, self.marks = state.fitness.copy(), state.counters.copy(), marks
 
     @abstractmethod
     def score(self, member: int) -> None:
-        """Score one member, first making it if it is a founder."""
+        """Score one member. For the initial population, create the member first."""
 
     @abstractmethod
     def breed(self, until: int) -> None:
-        """Give birth for about `SLICE_SECONDS`, but count no more births than `until`."""
+        """Breed for about `SLICE_SECONDS`, or until the island has had `until` births in all."""
 
     @abstractmethod
     def genomes(self, members: Sequence[int]) -> list[NDArray[Any]]:
@@ -59,7 +66,7 @@ class Members(ABC):
 
 @dataclass(frozen=True)
 class OpenIslandState:
-    """All that an island needs to carry on."""
+    """The saved state of an island."""
 
     counters: NDArray[np.int64]
     fitness: NDArray[np.float64]
@@ -94,7 +101,7 @@ class OpenIslands(IslandFactory[IslandOutcome]):
 
     @abstractmethod
     def trials(self, outcome: IslandOutcome, index: int, saved: Saved) -> Trials:
-        """Score the champion of island number `index` afresh."""
+        """Score the champion of island number `index` in new, independent trials."""
 
     def rng(self, *names: str | int) -> np.random.Generator:
         return stream(self.seeds[0], *self.seeds[1:], *names)
@@ -123,7 +130,7 @@ class OpenIsland:
 
     @property
     def update(self) -> float:
-        """The scoring that opens a stage counts as half a birth, so that it shows as progress."""
+        """The updates done. Rescoring counts as half a birth, so that it shows as progress."""
         _, born, scored, _ = self._members.counters.tolist()
         stage = self._stage()
         opening = (scored - stage * self._size) * (born == stage * self._stage_births)
@@ -173,6 +180,6 @@ class OpenIsland:
         self._members.replace(worst, [migrant.genome for migrant in migrants])
 
     def _stage(self) -> int:
-        """Without chance in the fitness there is one stage, as no score ever changes."""
+        """Return the stage, at whose start all members are scored. Noise-free fitness has one."""
         counters = self._members.counters
         return int(counters[BORN]) // self._stage_births if counters[IS_NOISY] else 0

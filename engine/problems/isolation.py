@@ -1,7 +1,10 @@
-"""Running a slow fitness in a process of its own.
+"""Running a slow fitness function in a separate process.
 
-A long call into a C library may hold the GIL. In the rank's own process, that would keep it from
-answering a stop, and after a minute the other ranks would take it for dead.
+A long call into a C library may hold the GIL. In the rank's own process that would block stop
+signals and heartbeats, and after a minute the other ranks would assume that it had crashed.
+
+The first ten calls of a plain Python fitness run in the other process, to find out whether it is
+slow. After any slow call, so do the next thousand.
 """
 
 import ctypes
@@ -21,7 +24,8 @@ from ...common.errors import InputError
 from .source import Function, UserFile, checked_fitness
 
 SLOW_SECONDS = 0.25
-_FIRST_QUICK_CALLS, _LATER_QUICK_CALLS = 10, 1000  # In a row, before a fitness is trusted.
+# Quick calls in a row before it runs in the rank.
+_FIRST_QUICK_CALLS, _LATER_QUICK_CALLS = 10, 1000
 _PR_SET_PDEATHSIG = 1
 
 
@@ -49,9 +53,9 @@ class IsolatedFitness:
             self._pipe.send((genome, rng))
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
-            problem = f"fitness ended its process, with the exit code {self._end()}"
-            raise self._file.fault(self._function, problem) from None
-        except BaseException:  # Its answer would be taken for that of the next call.
+            problem = f"fitness crashed or ended its process, with exit code {self._end()}"
+            raise self._file.error_at(self._function, problem) from None
+        except BaseException:  # Otherwise the next call would receive this call's answer.
             self._end()
             raise
         if isinstance(answer, InputError):
@@ -86,7 +90,7 @@ class IsolatedFitness:
 def serve(descriptor: int) -> None:
     """Answer calls until the rank closes the pipe, or ends."""
     for stop in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, signal.SIG_IGN)  # A launcher sends these to us too; the rank decides.
+        signal.signal(stop, signal.SIG_IGN)  # The rank decides when this process ends.
     if prctl := getattr(ctypes.CDLL(None), "prctl", None):
         prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     pipe = Connection(descriptor)
@@ -97,7 +101,7 @@ def serve(descriptor: int) -> None:
             while True:
                 genome, rng = pipe.recv()
                 start = time.perf_counter()
-                with file.blamed():
+                with file.reporting_errors():
                     score = checked_fitness(file, fitness, fitness(genome, rng))
                 pipe.send((score, rng.bit_generator.state, time.perf_counter() - start))
         except InputError as error:

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..driver.history import Census
+from ..driver.history import COMPARED_MEMBERS, Census
 from ..driver.stages import Saved
-from .births import choose, choosing, seedable_generator
+from .births import choice_settings, choose, seedable_generator
 from .compiled_loop import compiled_loop
 from .genomes import restored, stored
 from .island import (
     BORN,
-    COMPARED_MEMBERS,
     IS_NOISY,
     KEY,
     SCORED,
@@ -26,6 +25,7 @@ from .island import (
     Members,
     OpenIslands,
     OpenIslandState,
+    next_batch_size,
 )
 from .problem import Problem, load_problem
 from .settings import ProblemEvolution
@@ -45,7 +45,7 @@ class ProblemIslands(OpenIslands):
         return _ProblemMembers(load_problem(self.file), self.evolution, state, marks)
 
     def trials(self, outcome: IslandOutcome, index: int, saved: Saved) -> Trials:
-        """If the first trial repeats the champion's score, fitness has no chance of its own."""
+        """Stop after one trial if it repeats the champion's score and fitness is not noisy."""
         problem, retests = load_problem(self.file), self.evolution.retests
         genome = restored(outcome.champion.genome, problem.dtype)
         scores: list[float] = saved.restore(list[float]) or []
@@ -70,8 +70,8 @@ class _ProblemMembers(Members):
         self._genomes = [restored(genome, problem.dtype) for genome in state.genomes.unpacked()]
         self._rng, self._seed = seedable_generator()
         crossover_rate = evolution.crossover_rate * problem.crosses
-        self._words = choosing(self.counters[KEY], evolution.tournament, crossover_rate)
-        self._stride = 1  # The births that the compiled loop fits in a slice.
+        self._words = choice_settings(self.counters[KEY], evolution.tournament, crossover_rate)
+        self._batch_size = 1  # The births that the compiled loop fits in a slice.
 
     def score(self, member: int) -> None:
         problem, rng = self._problem, self._rng
@@ -105,16 +105,16 @@ class _ProblemMembers(Members):
         return Census(update, self.fitness, lengths, diversity, kept)
 
     def _breed_plain(self, until: int) -> None:
-        """Every name in the loop is local: its own time should be small beside the user's."""
+        """Breed in Python. The loop uses only local names, to keep its overhead low."""
         problem, genomes, rng = self._problem, self._genomes, self._rng
         mutate, fitness, cross = map(problem.direct, ("mutate", "fitness", "cross"))
         scores, words, seed, marks = self.fitness, self._words, self._seed, self.marks.data
         dtype, array, infinity = problem.dtype, np.ndarray, math.inf
-        axes = -1 if problem.item_shape else 1  # Any more need the whole check.
+        axes = -1 if problem.item_shape else 1  # -1 sends every child to the full check.
         clock, born = time.perf_counter, int(self.counters[BORN])
         deadline = clock() + SLICE_SECONDS
         try:
-            with problem.file.blamed():
+            with problem.file.reporting_errors():
                 while born < until:
                     parent, mate, loser = choose(scores, words, seed, 2 * born)
                     child = genomes[parent].copy()
@@ -139,14 +139,13 @@ class _ProblemMembers(Members):
         table, lengths = _padded(self._genomes, 2)
         arrays = table, lengths, self.fitness, self.marks, self.counters, self._words, self._seed
         born, start = int(self.counters[BORN]), time.perf_counter()
-        until = min(until, born + self._stride)
-        with suppress(Exception):  # Python meets the same error below, and finds its line.
+        until = min(until, born + self._batch_size)
+        with suppress(Exception):  # The birth is repeated in Python below, for the message.
             loop(*arrays, self._rng, until)
         self._genomes = [row[:length] for row, length in zip(table, lengths.tolist(), strict=True)]
         done = int(self.counters[BORN]) - born
-        fitting = done * SLICE_SECONDS / (time.perf_counter() - start)
-        self._stride = max(1, min(int(fitting), 8 * self._stride))
-        if born + done < until:  # Python copes with a child that outgrew its row, or explains.
+        self._batch_size = next_batch_size(self._batch_size, done, time.perf_counter() - start)
+        if born + done < until:  # The loop met an error, or a child too long for its row.
             self._breed_plain(born + done + 1)
 
 
@@ -159,7 +158,7 @@ def _padded(genomes: list[NDArray[Any]], room: int) -> tuple[NDArray[Any], NDArr
 
 
 def _diversity(genomes: list[NDArray[Any]]) -> float:
-    """Return the share of places at which each genome differs from the next."""
+    """Return the fraction of positions at which each genome differs from the next."""
     table, lengths = _padded(genomes, 1)
     shorter, longer = (pick(lengths[1:], lengths[:-1]) for pick in (np.minimum, np.maximum))
     equal = (table[1:] == table[:-1])[np.arange(table.shape[1]) < shorter[:, None]]

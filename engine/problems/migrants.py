@@ -32,7 +32,11 @@ class Fittest:
 
 @dataclass(frozen=True)
 class Emigrants:
-    """Relatives share most ancestors. Every wave stays on the disk, so it holds those only once."""
+    """The members that leave in one migration, best first.
+
+    Relatives share most of their ancestors. To save disk space, those that a member shares with the
+    first member are stored only once.
+    """
 
     members: list[Fittest]
     shared: list[int]  # How many of the first member's ancestral values each one leaves out.

@@ -8,7 +8,7 @@ import numpy as np
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
-from .compiling import compiled, compiled_fault, interpreted
+from .compiling import compile_error, compiled, interpreted
 from .isolation import IsolatedFitness
 from .source import Function, UserFile, checked_fitness, described
 
@@ -39,7 +39,7 @@ class Problem:
         example = self.call("create", np.random.default_rng(0))
         if not (isinstance(example, np.ndarray) and example.ndim and example.dtype.kind in _KINDS):
             problem = f"create returned {described(example)}: it must return a NumPy array"
-            raise file.fault(self.functions["create"], f"{problem} of numbers or letters")
+            raise file.error_at(self.functions["create"], f"{problem} of numbers or letters")
         self.dtype, self.item_shape = example.dtype, example.shape[1:]
         self.founder_bytes = example.nbytes
 
@@ -47,7 +47,7 @@ class Problem:
         """Call one of the user's functions, whose last argument is a generator."""
         function = self.functions[name]
         if not is_jitted(function):
-            with self.file.blamed():
+            with self.file.reporting_errors():
                 return function(*arguments)
         *genomes, rng = arguments
         state, copies = rng.bit_generator.state, [genome.copy() for genome in genomes]
@@ -55,9 +55,9 @@ class Problem:
             return function(*arguments)
         except Exception as error:
             rng.bit_generator.state = state
-            with self.file.blamed():
+            with self.file.reporting_errors():
                 interpreted(self.file, function)(*copies, rng)
-            raise compiled_fault(self.file, function, error) from error
+            raise compile_error(self.file, function, error) from error
 
     def genome(self, name: str, value: Any) -> NDArray[Any]:
         """Return a copy of the genome that the function `name` returned."""
@@ -68,7 +68,7 @@ class Problem:
             and self.accepts(value.dtype)
         ):
             shape = str(("any length", *self.item_shape)).replace("'", "")
-            raise self.file.fault(
+            raise self.file.error_at(
                 self.functions[name],
                 f"{name} returned {described(value)}: it must return a genome, which in this "
                 f"problem is an array of {self.dtype} with shape {shape}",
@@ -76,7 +76,7 @@ class Problem:
         genome = np.array(value, self.dtype, order="C")
         if self.dtype.kind in "iu" and value.dtype != self.dtype and (genome != value).any():
             problem = f"{name} returned numbers that do not fit in the genome's {self.dtype}"
-            raise self.file.fault(self.functions[name], problem)
+            raise self.file.error_at(self.functions[name], problem)
         return genome
 
     def score(self, value: Any) -> float:
@@ -92,7 +92,7 @@ class Problem:
 
     @property
     def is_slow(self) -> bool:
-        """Whether fitness runs in another process. Our compiled copy of it never holds the GIL."""
+        """Whether fitness runs in another process. A compiled one never needs to."""
         return self.isolated.is_needed and not is_jitted(self.functions["fitness"])
 
     def try_birth(self, rng: np.random.Generator) -> None:
@@ -109,7 +109,7 @@ class Problem:
         return np.can_cast(dtype, self.dtype, "safe" if self.dtype.kind in "SU" else "same_kind")
 
     def direct(self, name: str) -> Function:
-        """Return the quickest way to `call` a function from within `UserFile.blamed`."""
+        """Return the function `name` without wrappers, for use in `UserFile.reporting_errors`."""
         function = self.functions.get(name)
         if name == "fitness" and self.is_slow:
             return self.evaluate

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from ...common.blocks import Block
 from ..driver.migration import Migration
+from ..islands.settings import PopulationSize, Replacement, TournamentSize
 
 _MOST_BIRTHS = 10**15  # They are counted exactly in a float.
 
@@ -20,37 +21,36 @@ class Selection(Block):
     """Islands on which the winners of tournaments breed, and their children replace the losers."""
 
     islands: int = Field(
-        20, ge=1, le=100_000, description="Populations. Each gives one champion, its fittest."
+        20,
+        ge=1,
+        le=100_000,
+        description="The number of populations. Each gives one champion, its fittest member.",
     )
-    population: int = Field(
-        100, ge=2, le=1_000_000, description="How many members live on an island at a time."
-    )
+    population: PopulationSize = 100
     updates: int = Field(
         2000,
         ge=1,
         le=10**10,
         description="The length of the run. An update is replacement times population births.",
     )
-    replacement: float = Field(
-        1.0, gt=0, le=1, description="The share of a population that is born in an update."
-    )
-    tournament: int = Field(
-        4, ge=1, le=1000, description="A parent is the best of so many; the worst of so many dies."
-    )
+    replacement: Replacement = 1.0
+    tournament: TournamentSize = 4
     stage_updates: int = Field(
         50,
         ge=1,
         le=10**10,
-        description="Where fitness involves chance, all members are scored again after so many "
-        "updates, and a world draws new episodes. No lucky score lasts longer.",
+        description="If fitness is noisy, all members are scored again after this many updates, "
+        "so that a lucky score does not last. A world then draws new episodes.",
     )
     retests: int = Field(
         20,
         ge=1,
         le=100_000,
-        description="Where fitness involves chance, a champion is scored afresh so many times.",
+        description="If fitness is noisy, the number of new trials that each champion gets.",
     )
-    migration: OpenMigration | None = Field(None, description="Left out, islands are independent.")
+    migration: OpenMigration | None = Field(
+        None, description="Without it, islands are independent."
+    )
 
     @property
     def births(self) -> int:
@@ -73,5 +73,5 @@ class ProblemEvolution(Selection):
         0.5,
         ge=0,
         le=1,
-        description="For a problem that defines cross: the chance that a child has two parents.",
+        description="If a problem defines cross: the probability that a child has two parents.",
     )

@@ -1,4 +1,4 @@
-"""A user's Python file: running it with its parameters, and saying where it went wrong."""
+"""A user's Python file: running it with its parameters, and reporting errors in it."""
 
 import ast
 import difflib
@@ -25,8 +25,8 @@ Function = Callable[..., Any]
 class UserFile:
     """The text of a problem or a world. Nothing in it runs until `execute` is called.
 
-    A parameter replaces the value that the file first gives to the top-level variable of that
-    name, in either letter case. What the file derives from that variable follows it.
+    A parameter replaces the first value assigned to the top-level variable of that name, in upper
+    or lower case. Later lines of the file see the new value.
     """
 
     path: Path
@@ -48,7 +48,7 @@ class UserFile:
         sys.modules[module.__name__] = module  # Dataclasses, pickle and numba look for it there.
         if str(self.path.parent) not in sys.path:
             sys.path.append(str(self.path.parent))  # It may import the files beside it.
-        with self.blamed():
+        with self.reporting_errors():
             exec(compile(self._with_parameters(), self.path, "exec"), vars(module))
         return vars(module)
 
@@ -60,12 +60,12 @@ class UserFile:
         try:
             signature(function).bind(*arguments)
         except TypeError:
-            raise self.fault(function, f"{name} must be defined as {wanted}") from None
+            raise self.error_at(function, f"{name} must be defined as {wanted}") from None
         found: Function = function
         return found
 
-    def fault(self, where: Function | str, problem: str) -> InputError:
-        """Return the error for a function, or a top-level variable, that breaks the rules."""
+    def error_at(self, where: Function | str, problem: str) -> InputError:
+        """Return an `InputError` that gives the line of a function or of a top-level variable."""
         if code := getattr(unwrap(where) if callable(where) else None, "__code__", None):
             definitions = (n for n in ast.walk(self._tree()) if isinstance(n, ast.FunctionDef))
             lines = [node.lineno for node in definitions if node.name == code.co_name]
@@ -76,18 +76,18 @@ class UserFile:
         return InputError(f"{self.path}{f', line {lines[0]}' if lines else ''}: {problem}")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         """Turn what the user's code raises into one message, with its file and line."""
         try:
             yield
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            theirs = [frame for frame in frames if self.owns(frame.filename)]
+            user_frames = [frame for frame in frames if self.owns(frame.filename)]
             if isinstance(error, SyntaxError) and self.owns(error.filename or ""):
                 raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
-            if not theirs:
+            if not user_frames:
                 raise
-            last = theirs[-1]
+            last = user_frames[-1]
             culprit = "the file" if last.name == "<module>" else last.name
             detail = "".join(f": {line}" for line in str(error).strip().splitlines()[:1])
             raise InputError(
@@ -125,7 +125,7 @@ class UserFile:
         return tree
 
     def _parameter(self, key: str, default: Any) -> Any:
-        """Job files have no tuples or arrays, and write 2.0 as 2: follow the file's own type."""
+        """Convert a parameter to the type of its default, since YAML has no tuples or arrays."""
         value = self.parameters[key]
         if isinstance(default, np.ndarray):
             return np.array(value, np.result_type(default, np.array(value)))
@@ -164,5 +164,5 @@ def checked_fitness(file: UserFile, function: Function, value: Any) -> float:
     """Return what a problem's fitness returned. Minus infinity may mark a genome as unfit."""
     if not (is_number(value) and value < np.inf):
         problem = f"fitness returned {described(value)}"
-        raise file.fault(function, f"{problem}: it must return one number, which may be -inf")
+        raise file.error_at(function, f"{problem}: it must return one number, which may be -inf")
     return float(value)

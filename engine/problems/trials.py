@@ -1,4 +1,4 @@
-"""Scoring a champion afresh: the score that made it champion may have been luck."""
+"""Retesting a champion. With noisy fitness, the score that made it champion is biased upwards."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Scoring and breeding networks in a world: the loop that an island spends its time in."""
+"""Scoring and breeding networks in a world. An island spends nearly all of its time here."""
 
 import functools
 import math
@@ -25,7 +25,7 @@ from .world import MOST_STATES, World
 
 
 class Arena(NamedTuple):
-    """All that scoring a genome needs."""
+    """The episodes and scratch arrays that are needed to score a genome."""
 
     layout: GenomeLayout
     gates: CompiledGates
@@ -46,20 +46,20 @@ def checked_layout(world: World, evolution: WorldEvolution) -> GenomeLayout:
 def make_arena(
     world: World, evolution: WorldEvolution, rng: np.random.Generator, plays: int
 ) -> Arena:
-    """Draw episodes that will be played about so many times."""
+    """Draw episodes. `plays` is roughly how many networks will be scored on them."""
     layout, most = checked_layout(world, evolution), evolution.max_sites // evolution.gene_sites
     gates = blank_gates(layout, most, probabilistic=evolution.is_probabilistic)
-    episodes = draw_episodes(world, rng, plays) if world.is_random else _only_episodes(world)
+    episodes = draw_episodes(world, rng, plays) if world.is_random else _fixed_episodes(world)
     return Arena(layout, gates, EpisodeScratch.of(world, gates), episodes)
 
 
 @functools.lru_cache(maxsize=4)
-def _only_episodes(world: World) -> Episodes:
+def _fixed_episodes(world: World) -> Episodes:
     return draw_episodes(world, np.random.default_rng(0), math.inf)
 
 
 def checked(fitness: float, world: World, arena: Arena) -> float:
-    """Return what `score` returned, or explain why the world failed."""
+    """Return `fitness` if it is finite. Otherwise find the error in the user's world, and raise."""
     if not math.isfinite(fitness):
         states = arena.episodes.first_states.view(world.blank.dtype)
         world.explain(states.reshape(-1, *world.blank.shape), arena.scratch.actions, 0)
@@ -83,7 +83,7 @@ def _rescore(
     changed: int,
     inherited: float,
 ) -> float:
-    """A child whose `changed` states cannot reach an action keeps its `inherited` fitness."""
+    """Score a child. If no state in the mask `changed` affects an action, return `inherited`."""
     layout, gates, scratch, episodes = arena
     genes, needed = trace(frames, handles, layout, gates)
     if not np.uint64(changed) & needed:
@@ -107,7 +107,7 @@ class BreedingState(NamedTuple):
 def breed(
     population: Population, rates: Rates, arena: Arena, standings: BreedingState, until: int
 ) -> float:
-    """Give birth until free frames run short. Return 0, or the fitness that was not finite."""
+    """Breed up to `until` births, or until free frames run out. Return 0, or a bad fitness."""
     layout = arena.layout
     fitness, marks, counters, size, random, stale = standings
     while counters[BORN] < until and population.counters[FREE_FRAMES] >= rates.most_frames:
@@ -116,18 +116,25 @@ def breed(
         loser = tournament(fitness, size, random, -1.0)
         parent, child = population.rows[winner], population.counters[SPARE_ROW]
         make_child(population, layout, rates, random, parent, child, stale)
-        changed = -int(arena.gates.tables.shape[1] > 1)  # Probabilistic gates always play.
+        # Probabilistic networks are always rescored.
+        changed = -int(arena.gates.tables.shape[1] > 1)
         for state in range(len(stale)):
             changed |= int(stale[state]) << (layout.bits + state)
             stale[state] = False
-        earned = fitness[winner]
+        child_fitness = fitness[winner]
         if changed:
             handles = population.handles[child, : population.lengths[child]]
             silent, key = int(np.int64(0)), int(np.int64(draw(random)))
-            earned = _rescore(population.frames, handles, arena, silent, key, changed, earned)
-            if not math.isfinite(earned):
-                return earned
+            child_fitness = _rescore(
+                population.frames, handles, arena, silent, key, changed, child_fitness
+            )
+            if not math.isfinite(child_fitness):
+                return child_fitness
         population.counters[SPARE_ROW] = population.rows[loser]
-        population.rows[loser], fitness[loser], marks[loser] = child, earned, marks[winner] + 1
+        population.rows[loser], fitness[loser], marks[loser] = (
+            child,
+            child_fitness,
+            marks[winner] + 1,
+        )
         counters[BORN] += 1
     return 0.0

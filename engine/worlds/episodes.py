@@ -1,7 +1,8 @@
-"""One draw of a world's episodes, ready to be played.
+"""A set of a world's episodes, ready to be played.
 
-After `start` a world has no chance in it. So where its episodes can reach few enough states, every
-move is worked out once, and a step of an episode is a look-up. The scores are the same either way.
+After `start`, a world is deterministic. If its episodes can reach few enough states, every
+transition (a "move") is therefore computed once, and each step of an episode becomes a table
+look-up. The scores are the same with or without the table.
 """
 
 import math
@@ -14,27 +15,28 @@ from .world import World
 
 _MOST_MOVES = 1 << 19  # More would leave the processor's cache.
 _MOST_BYTES = 1 << 25
-_MOVE_COST = 100  # Listing a move takes about as long as so many steps without the list.
+_MOVE_COST = 100  # Tabulating a move costs about as much as playing this many steps.
 
 
 class Episodes(NamedTuple):
-    """The first states, and either the table of moves or the address of the world's `stepper`.
+    """The initial states, and either the table of moves or the address of the world's `stepper`.
 
-    A situation is a step and a state. Its moves lie in a row, in the order of the actions.
+    A situation is a pair of a step and a state. Its moves are consecutive in the table, one for
+    each value of the action bits.
     """
 
     steps: int
     first_sensed: NDArray[np.int64]  # [episodes]
     first_states: NDArray[np.uint8]  # [episodes times the bytes of a state]
     stepper: int  # 0 if there is a table
-    first_moves: NDArray[np.uint32]  # [episodes]: the move of action 0
-    moves: NDArray[np.uint64]  # what is sensed next, above the next move of action 0
+    first_moves: NDArray[np.uint32]  # [episodes]: where the first situation's moves start
+    moves: NDArray[np.uint64]  # high half: the next sensors; low half: the next situation
     rewards: NDArray[np.float64]  # [moves]
     pays: NDArray[np.bool_]  # [steps]: whether any move has a reward
 
 
 def draw_episodes(world: World, rng: np.random.Generator, plays: float) -> Episodes:
-    """Start the episodes, and list their moves if that pays over so many `plays`."""
+    """Start the episodes, and tabulate their moves if that saves time over `plays` networks."""
     states = world.start(rng)
     _, sensed = world.advance(states, np.zeros(len(states), np.int64), -1)
     raw = states.reshape(-1).view(np.uint8)

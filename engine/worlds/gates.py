@@ -1,4 +1,4 @@
-"""Reading genes into the arrays that `play` runs. `genes` says what their sites mean."""
+"""Decoding genes into the arrays that `play` runs. The module `genes` describes the sites."""
 
 from typing import Any, NamedTuple
 
@@ -14,13 +14,14 @@ from .vectors import bit_plane
 
 
 class CompiledGates(NamedTuple):
-    """A network as `play` runs it: words of states, rotated so that the right bit is picked.
+    """A network in the form that `play` runs.
 
-    A column is one output of a gate. Its table has one plane if it is deterministic, and else a
-    plane for each bit of its chances.
+    All of a network's states are the bits of one word. A gate reads a state by rotating that word
+    and masking one bit. A column is one output of a gate. A deterministic column's truth table is
+    one word, or plane. A probabilistic column has a plane for each bit of its probabilities.
     """
 
-    turns: NDArray[Any]  # [gates, inputs]: brings input j to bit j
+    rotations: NDArray[Any]  # [gates, inputs]: the rotation that brings input j to bit j
     reads: NDArray[Any]  # [gates, inputs]: bit j, or 0 if the input is always 0
     tables: NDArray[Any]  # [columns, planes], each rotated left to the bit that it gives
     targets: NDArray[Any]  # [columns]: one bit
@@ -33,7 +34,7 @@ class CompiledGates(NamedTuple):
 
 
 def blank_gates(layout: GenomeLayout, most: int, *, probabilistic: bool) -> CompiledGates:
-    """Make room for so many gates, in the narrowest words that will do."""
+    """Allocate arrays for up to `most` gates, with 32-bit words if those are wide enough."""
     word = np.uint32 if layout.addresses <= 32 and layout.gate_inputs <= 5 else np.uint64
     inputs, columns = (most, layout.gate_inputs), most * layout.gate_outputs
     return CompiledGates(
@@ -105,7 +106,7 @@ def assemble(
 
     The states `silent` read as 0.
     """
-    width, planes = 8 * gates.turns.itemsize, gates.tables.shape[1]
+    width, planes = 8 * gates.rotations.itemsize, gates.tables.shape[1]
     silent |= _bits(layout.bits + layout.outputs) & ~_bits(layout.bits)
     count = column = 0
     for gene in range(genes):
@@ -115,17 +116,17 @@ def assemble(
             if needed & _bit(target):
                 for plane in range(planes):
                     if planes == 1:
-                        table, turn = _truth_table(sites, layout, output), target
+                        table, rotation = _truth_table(sites, layout, output), target
                     else:
-                        table, turn = _chance_plane(sites, layout, output, plane), plane
-                    back = np.uint64(-turn & (width - 1))
-                    gates.tables[column, plane] = table << np.uint64(turn) | table >> back
+                        table, rotation = _chance_plane(sites, layout, output, plane), plane
+                    back = np.uint64(-rotation & (width - 1))
+                    gates.tables[column, plane] = table << np.uint64(rotation) | table >> back
                 gates.targets[column], gates.numbers[column] = _bit(target), 8 * gene + output
                 column += 1
         if column > first:
             for j in range(layout.gate_inputs):
                 state = int(np.int64(gates.states[gene, j]))
-                gates.turns[count, j] = (state - j) & (width - 1)
+                gates.rotations[count, j] = (state - j) & (width - 1)
                 gates.reads[count, j] = np.uint64(0) if silent & _bit(state) else _bit(j)
             gates.ends[count] = column
             count += 1
@@ -134,7 +135,7 @@ def assemble(
 
 @kernel(**INNER)
 def _truth_table(sites: NDArray[np.uint16], layout: GenomeLayout, output: int) -> np.uint64:
-    """It may read a little past the table, but never past the frame's padded row."""
+    """Pack one output's table into a word. Reading 16 sites at a time relies on padded frames."""
     first, rows = FIRST_INPUT + layout.gate_inputs + layout.gate_outputs, 1 << layout.gate_inputs
     table = np.uint64(0)
     for row in range(0, rows, 16):

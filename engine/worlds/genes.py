@@ -1,8 +1,8 @@
-"""How the genome of `engine.islands.genomes` spells a network that senses and acts.
+"""How the genome of `engine.islands.genomes` encodes a network that senses and acts.
 
-A probabilistic gene has a site for each output in each row of its table. Three eighths of a site's
-values mean never, three eighths mean always, and the rest are spread evenly between, so that a
-gate can evolve to be certain.
+A probabilistic gene has a site for each output in each row of its table. The site gives a
+probability in 128ths. Three eighths of its values mean 0, three eighths mean 1, and the rest are
+spread evenly in between, so that a gate can easily evolve to be deterministic.
 """
 
 import numpy as np

@@ -11,13 +11,13 @@ from .genes import network_of
 from .settings import WorldEvolution
 from .world import World
 
-_PADDING = 16  # Tables are read so many sites at a time.
+_PADDING = 16  # Tables are read 16 sites at a time.
 
 
 def knockout_trials(
     genes: NDArray[np.uint16], world: World, evolution: WorldEvolution, rng: np.random.Generator
 ) -> Trials:
-    """Score `genes`, of shape (gates, sites in a gene), and each knockout, with the same luck.
+    """Score `genes`, of shape (gates, sites in a gene), and each knockout, on the same episodes.
 
     A gate that is knocked out writes nothing. A state that is knocked out always reads as 0.
     """

@@ -10,22 +10,21 @@ from numpy.typing import NDArray
 
 from ...common.compiled import kernel
 from ...common.seeds import stream
-from ..driver.history import Census
+from ..driver.history import COMPARED_MEMBERS, Census
 from ..driver.stages import Saved
 from ..islands.genomes import Genomes
 from ..islands.mutation import Rates
 from ..islands.population import FLAG_BITS, FREE_FRAMES, GENE, extract, make_room, populate
 from ..problems.island import (
     BORN,
-    COMPARED_MEMBERS,
     IS_NOISY,
     KEY,
     SCORED,
-    SLICE_SECONDS,
     IslandOutcome,
     Members,
     OpenIslands,
     OpenIslandState,
+    next_batch_size,
 )
 from ..problems.trials import Trials
 from .arena import Arena, BreedingState, breed, checked, checked_layout, make_arena, score
@@ -75,7 +74,7 @@ class _WorldMembers(Members):
             self.fitness, marks, self.counters, evolution.tournament, np.zeros(1, np.uint64), stale
         )
         self._arenas: dict[int, Arena] = {}
-        self._stride = 1  # The births that fit in a slice.
+        self._batch_size = 1  # The births that fit in a slice.
 
     def score(self, member: int) -> None:
         population, arena = self._population, self._arena()
@@ -90,10 +89,10 @@ class _WorldMembers(Members):
         if self._population.counters[FREE_FRAMES] < rates.most_frames:
             wanted = max(_FREE_FRAMES, int(self._population.lengths.sum()) // 8)
             self._population = make_room(self._population, wanted + 4 * rates.most_frames)
-        start, until = time.perf_counter(), min(until, born + self._stride)
+        start, until = time.perf_counter(), min(until, born + self._batch_size)
         checked(breed(self._population, rates, arena, self._standings, until), self._world, arena)
-        fitting = (self.counters[BORN] - born) * SLICE_SECONDS / (time.perf_counter() - start)
-        self._stride = max(1, min(int(fitting), 8 * self._stride))
+        done = int(self.counters[BORN]) - born
+        self._batch_size = next_batch_size(self._batch_size, done, time.perf_counter() - start)
 
     def genomes(self, members: Sequence[int]) -> list[NDArray[Any]]:
         return self._extract(members).sites() if members else []
@@ -147,7 +146,7 @@ def _list_genes(
 
 @kernel(_nrt=False)
 def _diversity(genes: NDArray[np.uint16], ends: NDArray[np.int64]) -> float:
-    """Return the share of a gene's sites that differ from the likest gene of the member before."""
+    """Compare each gene with the previous member's most similar one: the fraction that differs."""
     differing, sites = 0, genes.shape[1]
     for member in range(1, len(ends)):
         for gene in range(ends[member - 1], ends[member]):

@@ -47,7 +47,7 @@ class MarkovNetwork:
         memory : int
             The hidden states' bits: 0 at the start of an episode, and then what `step` returned.
         rng : numpy.random.Generator, optional
-            The source of chance for probabilistic gates. By default it is a fresh one.
+            The random numbers for probabilistic gates. By default, an unseeded generator.
 
         Returns
         -------
@@ -72,7 +72,7 @@ class MarkovNetwork:
         sensors : iterable of int
             The sensor bits at each step.
         rng : numpy.random.Generator, optional
-            The source of chance for probabilistic gates.
+            The random numbers for probabilistic gates.
 
         Returns
         -------
@@ -86,12 +86,26 @@ class MarkovNetwork:
         return answers
 
     def state_names(self) -> list[str]:
-        """Return the name of each state, such as ``"sensor 0"``."""
+        """Name the states.
+
+        Returns
+        -------
+        list of str
+            A name such as ``"sensor 0"`` or ``"hidden 3"`` for each state, in order.
+        """
         kinds = {"sensor": self.sensors, "action": self.actions, "hidden": self.hidden}
         return [f"{kind} {number}" for kind, count in kinds.items() for number in range(count)]
 
     def wires(self) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-        """Return the wires that have a path to an action, as (state, gate) and (gate, state)."""
+        """List the connections that have a path to an action.
+
+        Returns
+        -------
+        reads : list of (int, int)
+            Pairs of a state and a gate that reads it.
+        writes : list of (int, int)
+            Pairs of a gate and a state that it writes.
+        """
         first_hidden = self.sensors + self.actions
         writes = {
             (int(gate), int(self.outputs[gate, output]))
@@ -108,7 +122,13 @@ class MarkovNetwork:
             needed |= read
 
     def to_graphviz(self) -> str:
-        """Return the `wires` in the DOT language, for a command such as ``dot -Tpdf``."""
+        """Export the `wires` for Graphviz.
+
+        Returns
+        -------
+        str
+            A graph in the DOT language, which ``dot -Tpdf`` draws.
+        """
         names, (reads, writes) = self.state_names(), self.wires()
         styles = {"sensor": "invhouse", "action": "house", "hidden": "ellipse"}
         shown = {*range(self.sensors + self.actions)} | {state for _, state in writes}
@@ -122,7 +142,14 @@ class MarkovNetwork:
         return "digraph network {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
     def to_json(self) -> str:
-        """Return the whole network as JSON, with the numbers of states and a list of gates."""
+        """Export the whole network.
+
+        Returns
+        -------
+        str
+            JSON with the numbers of ``sensors``, ``actions`` and ``hidden`` states, and a list of
+            ``gates``. Each gate has its ``inputs``, ``outputs`` and ``table``.
+        """
         gates = [
             {"inputs": inputs.tolist(), "outputs": outputs.tolist(), "table": table.tolist()}
             for inputs, outputs, table in zip(self.inputs, self.outputs, self.tables, strict=True)
@@ -132,7 +159,18 @@ class MarkovNetwork:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """Return the network that `to_json` wrote as `text`."""
+        """Read an exported network.
+
+        Parameters
+        ----------
+        text : str
+            What `to_json` returned, or the content of a file ``champions/*.json``.
+
+        Returns
+        -------
+        MarkovNetwork
+            The network.
+        """
         keys = json.loads(text)
         gates = keys.pop("gates")
         if not gates:

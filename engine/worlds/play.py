@@ -31,7 +31,7 @@ class EpisodeScratch(NamedTuple):
 
     @classmethod
     def of(cls, world: World, gates: CompiledGates) -> "EpisodeScratch":
-        count, word = world.episodes, gates.turns.dtype
+        count, word = world.episodes, gates.rotations.dtype
         return cls(
             aligned_zeros((count + -count % (VECTOR_BYTES // word.itemsize),), word.type),
             np.zeros(count),
@@ -106,8 +106,8 @@ def _update(gates: CompiledGates, count: int, scratch: EpisodeScratch, key: np.u
         new, column = zeros_like(old), np.uint64(0)
         for gate in range(count):
             rows = zeros_like(old)
-            for j in range(gates.turns.shape[1]):
-                rows = pick(rows, old, gates.turns[gate, j], gates.reads[gate, j])
+            for j in range(gates.rotations.shape[1]):
+                rows = pick(rows, old, gates.rotations[gate, j], gates.reads[gate, j])
             while column < np.uint64(gates.ends[gate]):
                 if planes == 1:
                     new = pick(new, gates.tables[column, 0], rows, gates.targets[column])

@@ -4,6 +4,18 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from ..islands.settings import (
+    DeletionRate,
+    DuplicationRate,
+    GateInputs,
+    GateOutputs,
+    MaxSites,
+    MinSites,
+    SiteRate,
+    Sites,
+    Stretch,
+    check_genome_sizes,
+)
 from ..problems.settings import Selection
 
 _MOST_POPULATION_SITES = 500_000_000
@@ -17,29 +29,18 @@ class WorldEvolution(Selection):
     )
     gate_type: Literal["deterministic", "probabilistic"] = Field(
         "deterministic",
-        description="A probabilistic gate's table holds the chance that each output is 1.",
+        description="A probabilistic gate's table holds the probability that each output is 1.",
     )
     gates: int = Field(12, ge=1, description="Gates in a starting genome.")
-    gate_inputs: int = Field(4, ge=1, le=6, description="Inputs of a gate.")
-    gate_outputs: int = Field(4, ge=1, le=8, description="Outputs of a gate.")
-    site_rate: float = Field(
-        0.01, ge=0, lt=1, description="The chance that a child redraws a given site."
-    )
-    duplication_rate: float = Field(
-        0.05, ge=0, le=1, description="The chance that a child duplicates a gene."
-    )
-    deletion_rate: float = Field(
-        0.05, ge=0, le=1, description="The chance that a child loses a gene."
-    )
-    stretch: int = Field(
-        0,
-        ge=0,
-        description="0 duplicates and deletes single genes. Above 0, random stretches of up to so "
-        "many sites go instead.",
-    )
-    sites: int = Field(5000, ge=1, description="The length of a starting genome.")
-    min_sites: int = Field(1000, ge=1, description="No deletion makes a genome shorter.")
-    max_sites: int = Field(20_000, ge=1, description="No duplication makes a genome longer.")
+    gate_inputs: GateInputs = 4
+    gate_outputs: GateOutputs = 4
+    site_rate: SiteRate = 0.01
+    duplication_rate: DuplicationRate = 0.05
+    deletion_rate: DeletionRate = 0.05
+    stretch: Stretch = 0
+    sites: Sites = 5000
+    min_sites: MinSites = 1000
+    max_sites: MaxSites = 20_000
 
     @property
     def is_probabilistic(self) -> bool:
@@ -53,10 +54,5 @@ class WorldEvolution(Selection):
 
     @model_validator(mode="after")
     def _genome_fits(self) -> Self:
-        if not self.min_sites <= self.sites <= self.max_sites:
-            raise ValueError("sites must lie between min_sites and max_sites")
-        if (needed := self.gates * self.gene_sites) > self.sites:
-            raise ValueError(f"the starting gates need sites of at least {needed}")
-        if self.population * self.max_sites > _MOST_POPULATION_SITES:
-            raise ValueError(f"population times max_sites is limited to {_MOST_POPULATION_SITES:,}")
+        check_genome_sizes(self, self.gates, _MOST_POPULATION_SITES)
         return self

@@ -72,23 +72,25 @@ def zeros_like(typing: Any, vector: Any) -> Any:
 
 
 @_intrinsic
-def pick(typing: Any, into: Any, source: Any, turn: Any, mask: Any) -> Any:
-    """Return `into`, ORed with the bits `mask` of `source` rotated right by `turn`."""
+def pick(typing: Any, into: Any, source: Any, rotation: Any, mask: Any) -> Any:
+    """Return `into`, ORed with the bits `mask` of `source` rotated right by `rotation`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = values[0].type
         old, word, amount, bits = (_spread(builder, value, vector) for value in values)
-        turned = call(builder, f"llvm.fshr.v{vector.count}i{into.bits}", vector, word, word, amount)
-        return builder.or_(old, builder.and_(turned, bits))
+        rotated = call(
+            builder, f"llvm.fshr.v{vector.count}i{into.bits}", vector, word, word, amount
+        )
+        return builder.or_(old, builder.and_(rotated, bits))
 
-    return into(into, source, turn, mask), emit
+    return into(into, source, rotation, mask), emit
 
 
 @_intrinsic
 def fire(typing: Any, into: Any, chances: Any, counter: Any, mask: Any) -> Any:
-    """Return `into`, ORed with `mask` in each word with its chance.
+    """Return `into`, with the bits `mask` set in word i with probability ``chances[i] / 128``.
 
-    Word i is decided by a hash (Wellons's lowbias32) of ``counter + i``.
+    The random number for word i is a hash (Wellons's lowbias32) of ``counter + i``.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

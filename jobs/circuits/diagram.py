@@ -76,9 +76,14 @@ def draw_network(wiring: Wiring, figure: Figure) -> None:
     axes = figure.subplots()
     wires: list[tuple[list[Any], str, str, str]] = [
         ([((0, features[f]), (1, gates[g])) for f, g in wiring.reads], "0.7", "-", "Input"),
-        (plain, _BLUE, "-", "For"),
-        (against, _ORANGE, "--", "Against"),
-        ([((1.6, states[s]), (1, gates[g])) for s, g in wiring.recalls], "0", ":", "Read back"),
+        (plain, _BLUE, "-", "For the class"),
+        (against, _ORANGE, "--", "Against it"),
+        (
+            [((1.6, states[s]), (1, gates[g])) for s, g in wiring.recalls],
+            "0",
+            ":",
+            "Read in the next step",
+        ),
     ]
     for lines, colour, dashes, kind in wires:
         if lines:

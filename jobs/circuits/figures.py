@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from ...engine.circuits.trained import History
 from ..contract import Table
-from ..report.evolution import Band, draw_bands
+from ..report.evolution import DASHES, Band, draw_bands
 from ..report.style import shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Curves = Mapping[str, tuple[NDArray[Any], NDArray[Any]]]  # label: x, y
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 def draw_by_size(panels: Mapping[str, Curves], measure: str, figure: Figure) -> None:
@@ -29,7 +28,7 @@ def draw_by_size(panels: Mapping[str, Curves], measure: str, figure: Figure) -> 
         axes.remove()
     shared = len({tuple(curves) for curves in panels.values()}) == 1
     for axes, (title, curves) in zip(grid.flat, panels.items(), strict=False):
-        for (x, y), dashes in zip(curves.values(), cycle(_DASHES)):
+        for (x, y), dashes in zip(curves.values(), cycle(DASHES)):
             axes.plot(x, y, linestyle=dashes, marker="o" if len(x) < 4 else "", ms=4)
         axes.set(title=shortened(title), xlabel="Networks in the committee")
         axes.xaxis.get_major_locator().set_params(integer=True)
@@ -55,7 +54,8 @@ def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
         late = np.concatenate(
             [one.values[:, one.updates >= 100] for one in histories.values()], None
         )
-        low, high = np.quantile(late, [0.02, 1])  # The first leap would flatten the rest.
+        # The early rise would flatten the rest of the curve.
+        low, high = np.quantile(late, [0.02, 1])
         axes.set(xlim=(100, None), ylim=(low - 1e-3, high + (high - low) / 20 + 1e-3))
     if len(histories) > 1:
         axes.legend(axes.lines, map(shortened, histories))
@@ -64,7 +64,7 @@ def draw_learning(histories: Mapping[str, History], figure: Figure) -> None:
 def draw_knockouts(losses: Mapping[str, Band], figure: Figure) -> None:
     axes = figure.subplots()
     draw_bands(losses, axes)
-    axes.set(xlabel="Part that is knocked out, costliest first", ylabel="Fitness lost")
+    axes.set(xlabel="Rank of the knockout, by fitness lost", ylabel="Fitness lost")
     axes.locator_params("x", integer=True)
     if len(losses) > 1:
         axes.legend(axes.lines, map(shortened, losses))
@@ -96,10 +96,10 @@ def draw_top_features(usage: Table, figure: Figure) -> None:
 def draw_reliability(table: Table, figure: Figure) -> None:
     axes = figure.subplots()
     rows, given, seen = (np.array(table[key]) for key in ("rows", "probability", "observed"))
-    z = 1.96  # Wilson's interval, which stays honest for a bin of one or two rows.
+    z = 1.96  # Wilson's interval, which is valid even for a bin of one or two rows.
     middle = (rows * seen + z**2 / 2) / (rows + z**2)
-    reach = z * np.sqrt(rows * seen * (1 - seen) + z**2 / 4) / (rows + z**2)
-    errors = np.abs([seen - middle + reach, middle + reach - seen])
+    half_width = z * np.sqrt(rows * seen * (1 - seen) + z**2 / 4) / (rows + z**2)
+    errors = np.abs([seen - middle + half_width, middle + half_width - seen])
     names, bars = list(dict.fromkeys(table["treatment"])), []
     for name, marker in zip(names, cycle("osD^v")):
         mine = np.array(table["treatment"]) == name

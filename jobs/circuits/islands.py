@@ -13,7 +13,10 @@ from ..report.evolution import Band, band, descent_plot, statistics_plot
 from .figures import draw_knockouts
 
 _SHOWN_KNOCKOUTS = 10
-_DIVERSITY = "Diversity is the share of a network's logic that another network of its island lacks."
+_DIVERSITY = (
+    "Diversity is the fraction of a network's gate outputs that another network on its island "
+    "does not have."
+)
 
 
 def island_tables(trained: Sequence[Trained]) -> dict[str, Table]:
@@ -34,9 +37,9 @@ def island_sections(trained: Sequence[Trained]) -> list[Section]:
     if not kept:
         return []
     blocks: list[str | Table | Plot] = [
-        "Fitness is measured on each island's own training examples. These are drawn afresh at "
-        "every stage, so it can drop there. The tables population_statistics.csv, "
-        "line_of_descent.csv and knockouts.csv hold every island.",
+        "Fitness is measured on each island's own training examples. New examples are drawn at "
+        "every stage, so fitness can drop there. The tables population_statistics.csv, "
+        "line_of_descent.csv and knockouts.csv cover every island.",
         statistics_plot({name: one.statistics for name, one in kept.items()}, _DIVERSITY),
         descent_plot({name: one.descent for name, one in kept.items()}),
     ]
@@ -45,14 +48,14 @@ def island_sections(trained: Sequence[Trained]) -> list[Section]:
     if len(losses):
         table, worst = _knockouts(main), np.argsort(-losses, kind="stable")[:_SHOWN_KNOCKOUTS]
         caption = (
-            "The fitness that a champion loses without one part, with its parts in order of that "
-            "loss. Curves are means over the champions, and bands show their range."
+            "The fitness lost in each knockout, sorted from the largest loss to the smallest. "
+            "Curves are means over the champions, and bands show their range."
         )
         blocks += [
             "A knockout removes one gate or one hidden state from a champion, and scores it again "
             f"on the examples of its last stage. Of the {len(losses):,} knockouts in the champions "
             f"of {main.name}, {np.count_nonzero(losses > 0):,} lower the fitness. "
-            "The table shows those that cost most.",
+            "The table shows the largest losses.",
             {name: [column[row] for row in worst] for name, column in table.items()},
             Plot("knockouts", caption, partial(draw_knockouts, _ranked_losses(kept))),
         ]

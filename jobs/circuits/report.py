@@ -51,8 +51,8 @@ def _scores(trained: Sequence[Trained], tally: Tally) -> Section:
     table = scores_table(trained, tally)
     sizes = np.array(table["networks"])
 
-    def fmax(spans: dict[str, slice]) -> figures.Curves:
-        return {label: (sizes[rows], measures["fmax"][rows]) for label, rows in spans.items()}
+    def f1(spans: dict[str, slice]) -> figures.Curves:
+        return {label: (sizes[rows], measures["f1"][rows]) for label, rows in spans.items()}
 
     def plot(name: str, caption: str, panels: dict[str, figures.Curves], measure: str) -> Plot:
         size = (6.4, 4.0) if len(panels) == 1 else (7.5, 2.7 * -(-len(panels) // 3) + 0.3)
@@ -60,28 +60,38 @@ def _scores(trained: Sequence[Trained], tally: Tally) -> Section:
 
     classes = trained[0].committee.classes
     scope = f"for the class {classes[1]}" if len(classes) == 2 else "as means over the classes"
-    named = "is given the committee's winning class"
-    if trained[0].committee.calibrated and len(classes) == 2:
-        named = f"is called {classes[1]} if its probability is above {tally.threshold:g}"
+    calibrated = trained[0].committee.calibrated
+    rule = "its most probable class" if calibrated else "the class with the most votes"
+    if calibrated and len(classes) == 2:
+        rule = f"the class {classes[1]} if its probability is above {tally.threshold:g}"
+    text = f"Each test row is assigned {rule}. Precision, recall and F1 are given {scope}."
+    shown = ["treatment", "networks", "precision", "recall", "f1", "accuracy"]
+    if not calibrated:
+        text += (
+            " For a comparison with Chapman et al. 2017, note that its specificity is precision, "
+            "its sensitivity is recall, and its Fmax is half of F1."
+        )
+        shown = [shown[0], "updates", *shown[1:], "fmax"]
     main = finals[trained[0].name]
-    three = {
+    curves = {
         name.capitalize(): (sizes[main], measures[name][main])
-        for name in measures
-        if name != "accuracy"
+        for name in ("precision", "recall", "f1")
     }
+    caption = f"Test scores of the committee {trained[0].name}, as networks are added to it."
     blocks: list[str | Table | Plot] = [
-        f"Every test row {named}. Scores are {scope}. As in "
-        "Chapman et al. 2017, specificity means precision, and Fmax is half of F1: at most 0.5.",
-        {key: [column[rows.stop - 1] for rows in finals.values()] for key, column in table.items()},
-        plot("committee-size", f"Scores of {trained[0].name} by size.", {"": three}, "Score"),
+        text,
+        {key: [table[key][rows.stop - 1] for rows in finals.values()] for key in shown},
+        plot("committee-size", caption, {"": curves}, "Score"),
     ]
     if staged := {name: spans for name, spans in by_stage.items() if len(spans) > 1}:
-        panels = {name: fmax(_thinned(spans)) for name, spans in staged.items()}
-        blocks.append(plot("stages", "Fmax with the champions of each stage.", panels, "Fmax"))
+        panels = {name: f1(_thinned(spans)) for name, spans in staged.items()}
+        blocks.append(
+            plot("stages", "F1 of the champions at each stage of evolution.", panels, "F1")
+        )
     if len(trained) > 1:
-        caption = "Fmax of each treatment's final committee."
-        blocks.append(plot("treatments", caption, {"": fmax(finals)}, "Fmax"))
-    if trained[0].committee.calibrated:
+        caption = "F1 of each treatment's final committee."
+        blocks.append(plot("treatments", caption, {"": f1(finals)}, "F1"))
+    if calibrated:
         blocks.append(_reliability(trained, tally))
     return Section("Committee scores", blocks)
 
@@ -93,8 +103,8 @@ def _thinned(stages: dict[str, slice]) -> dict[str, slice]:
 
 def _reliability(trained: Sequence[Trained], tally: Tally) -> Plot:
     caption = (
-        "Reliability on the test rows, in ten bins, with 95% intervals that take the rows as "
-        "independent. Calibrated scores follow the diagonal."
+        "Calibration on the test rows, in ten bins. The 95% intervals assume that rows are "
+        "independent. Well-calibrated probabilities lie on the diagonal."
     )
     draw = partial(figures.draw_reliability, reliability_table(trained, tally))
     return Plot("reliability", caption, draw, (4.2, 4.2))
@@ -119,7 +129,7 @@ def _usage(trained: Sequence[Trained]) -> Section:
             ),
             Plot(
                 "usage-histogram",
-                "How many features are read by so many networks.",
+                "The distribution of the number of networks that read a feature.",
                 partial(figures.draw_usage_histogram, main.usage.wired, main.usage.effective),
             ),
             {key: column for key, column in sizes.items() if not key.startswith("median")},
@@ -128,7 +138,7 @@ def _usage(trained: Sequence[Trained]) -> Section:
 
 
 def _network(trained: Trained) -> Section:
-    """Show the first weighted network of gates, which weighs most, or the smallest voting one."""
+    """Show the first weighted network, which matters most, or else the smallest voting network."""
     committee, reads = trained.committee, trained.usage.wired_features
     network = int(np.where(reads, reads, np.inf).argmin())
     if committee.calibrated:  # The columns of a trend read one bit each.
@@ -145,8 +155,9 @@ def _network(trained: Trained) -> Section:
         "One network",
         [
             Plot("network", caption, partial(draw_network, wiring), wiring.size),
-            f"{len(shown)} of its {len(found)} rules; tables/rules.csv has every network's. "
-            "A missing value counts as the lowest, unless the rule says otherwise.",
+            f"These are {len(shown)} of its {len(found)} rules. All networks' rules are in "
+            "tables/rules.csv. "
+            "A missing value counts as lower than any other, unless the rule says otherwise.",
             Listing("\n".join(fill(str(rule), 100, subsequent_indent="    ") for rule in shown)),
         ],
     )

@@ -51,7 +51,7 @@ def sizes_table(trained: Sequence[Trained]) -> Table:
     parts = []
     for one in trained:
         usage = one.usage
-        counts = {  # Features that a rerun was not offered are the lowest, with no network.
+        counts = {  # Leave out the features that a rerun could not use, which sort first.
             "networks_per_feature": np.sort([usage.wired, usage.effective])[:, -one.offered :],
             "bits_per_network": np.array([usage.wired_bits, usage.effective_bits]),
             "features_per_network": np.array([usage.wired_features, usage.effective_features]),

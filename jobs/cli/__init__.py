@@ -1,4 +1,4 @@
-"""The ``skerry`` command: starts ranks where a command has them, and turns errors into codes."""
+"""The ``skerry`` command. It starts the ranks, and turns errors into exit codes."""
 
 import logging
 import os
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 def main() -> int:
     """Run the command in `sys.argv`, and return its exit code."""
     limit_threads()
-    # Known even if the rest cannot be parsed: a task of a farm must not take the others with it.
+    # Check this before parsing, so that a typo in one task of a task farm does not abort the
+    # others.
     if works_alone(sys.argv[1:]):
         ignore_the_launcher()
     try:
@@ -78,7 +79,7 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
         job,
         when_stopped=partial(_how_to_carry_on, arguments),
         starts_a_run=arguments.command == "run",
-        # Hosts may know one working directory by different paths.
+        # The same working directory may have different paths on different hosts.
         spellings=(repr(arguments), repr((sys.argv[1:], Path().stat().st_ino))),
         stop_after=getattr(arguments, "stop_after", None),
     )
@@ -86,10 +87,10 @@ def _run_on_ranks(arguments: Namespace) -> NoReturn:
 
 def _how_to_carry_on(arguments: Namespace) -> str:
     if arguments.command == "predict":
-        return "Stopped. To carry on, give the same command again."
+        return "Stopped. To continue, run the same command again."
     if arguments.command not in ("run", "resume") or getattr(arguments, "dry_run", False):
         return "Stopped."
     if arguments.command == "run" and not position.has_a_run:
-        return "Stopped before the run had begun. Give the same command again, with more time."
+        return "Stopped before the run had begun. Run the same command again, with more time."
     run = arguments.run if arguments.command == "resume" else arguments.out
-    return f"Stopped with a checkpoint. Carry on with: skerry resume {shlex.quote(str(run))}"
+    return f"Stopped with a checkpoint. Continue with: skerry resume {shlex.quote(str(run))}"

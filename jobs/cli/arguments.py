@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""The commands and their options."""
 
 import argparse
 from collections.abc import Callable
@@ -32,7 +32,9 @@ def parser() -> argparse.ArgumentParser:
     """Return the parser. Commands that have `ranks` run on all ranks."""
     top = _Parser(
         prog="skerry",
-        description="Evolved logic circuits and Markov state model lumping, over MPI ranks.",
+        description="A distributed evolutionary engine. Its jobs predict protein contacts "
+        "(contacts), classify tables (classify), lump Markov state models (lump), and evolve "
+        "your own genomes or agents (evolve). Start with 'skerry demo' or 'skerry init'.",
         epilog="Exit codes: 0 done, 2 bad input, 75 stopped with a checkpoint, 1 anything else.",
     )
     top.add_argument("--version", action="store_true", help="print the version")
@@ -48,29 +50,29 @@ def parser() -> argparse.ArgumentParser:
 
     command(
         "demo",
-        "run both studies on the embedded real data, and evolve a network",
+        "run example jobs on the data that comes with Skerry",
         _out,
         _ranks,
         _force,
     )
 
     add = command("init", "print a commented job file")
-    add("kind", choices=JOB_NAMES)
-    add("--preset", choices=["paper"], help="show the paper's protocol and its keys")
+    add("kind", choices=JOB_NAMES, help="the kind of job")
+    add("--preset", choices=["paper"], help="use the method of Chapman et al. 2017")
 
     add = command("run", "run a job file", _job, _out, _ranks, _settings, _run_options)
     add("--dry-run", action="store_true", help="only check the job file and its inputs")
 
     command(
-        "resume", "finish a run, or extend it with --set", _run, _ranks, _settings, _run_options
+        "resume", "continue a run, or extend it with --set", _run, _ranks, _settings, _run_options
     )
-    command("status", "say where a run is; safe while it runs", _run)
+    command("status", "show a run's progress", _run)
 
-    add = command("report", "rebuild the tables and the page from results.h5", _run, _ranks, _force)
-    add("--figures", choices=["svg", "pdf", "png"], default="svg", help="a type to save beside SVG")
+    add = command("report", "rebuild a finished run's tables and report", _run, _ranks, _force)
+    add("--figures", choices=["svg", "pdf", "png"], default="svg", help="a format besides SVG")
 
     add = command("predict", "apply a finished run or a shipped model to new input", _ranks, _force)
-    add("model", metavar="RUN", help="a run folder, or the model contacts or contacts-esm")
+    add("model", metavar="RUN", help="a run folder, or a shipped model: contacts, contacts-esm")
     add("inputs", metavar="INPUT", type=_path, nargs="+", help="proteins, a table or trajectories")
     add("--out", metavar="PATH", type=_path, required=True, help="the file or folder to write")
     add("--as", dest="read_as", choices=["alignment", "sequences"], help="what a FASTA file holds")
@@ -81,13 +83,13 @@ def parser() -> argparse.ArgumentParser:
         "--matrix", action="append", default=[], metavar="NAME=PATH", help="your own L x L matrices"
     )
     add("--accept", action="append", default=[], choices=EXEMPTIONS, metavar="WORD",
-        help="overrule a check of protein files, as its message advises")  # fmt: skip
-    add("--no-pictures", action="store_true", help="write the RR files alone, in half the time")
-    add("--treatment", metavar="NAME", help="the treatment whose committee predicts")
+        help="skip a check of protein files; its error message gives the WORD")  # fmt: skip
+    add("--no-pictures", action="store_true", help="write no contact maps, only RR files")
+    add("--treatment", metavar="NAME", help="predict with this treatment's committee")
     for model, words in ("short", "the run's short model"), ("full", "its full committee"):
         add(f"--{model}", dest="treatment", action="store_const", const=model, help=f"use {words}")
     add("--explain", action="store_true", help="add the parts that make up each row's log-odds")
-    add("--method", metavar="NAME", help="the lumping that maps the trajectories")
+    add("--method", metavar="NAME", help="the lumping method whose macrostates to assign")
     add("--id", metavar="COLUMN", help="a column of the table to copy to the predictions")
     add("--set", action="append", default=[], metavar="data.KEY=VALUE",
         help="how to read the trajectories, such as data.layout=columns")  # fmt: skip
@@ -96,13 +98,19 @@ def parser() -> argparse.ArgumentParser:
     add("--nodes", type=_positive(int), help="nodes to ask for")
     add("-n", "--tasks", "--ntasks", type=_positive(int), default=60, help="ranks (default 60)")
     add("--memory", metavar="SIZE", default="2G", help="memory for each rank (default 2G)")
-    add("--time", default="01:00:00", help="each attempt's limit, as SLURM reads it (default 1 h)")
-    add("--partition", help="the partition")
+    add("--time", default="01:00:00", help="each attempt's time limit (default 01:00:00)")
+    add("--partition", help="the SLURM partition")
     add("--account", help="the account to charge")
     add("--launcher", help="srun (the default but for Intel MPI), mpiexec, mpirun, or a command")
-    add("--setup", action="append", default=[], metavar="LINE", help="a shell line to run first")
+    add(
+        "--setup",
+        action="append",
+        default=[],
+        metavar="LINE",
+        help="a shell command to run first, such as 'module load openmpi'; may be repeated",
+    )
     add("--warning", type=_positive(int), default=30, metavar="SECONDS",
-        help="how long before the limit to checkpoint (default 30)")  # fmt: skip
+        help="checkpoint this long before the time limit (default 30)")  # fmt: skip
     add("--submit", action="store_true", help="send the script to sbatch")
 
     add = command(
@@ -116,7 +124,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def works_alone(words: list[str]) -> bool:
-    """Tell whether a command line, even a faulty one, is for a process that joins no ranks."""
+    """Return whether a command line, even an invalid one, is for a process that uses no MPI."""
     without_ranks = not words or words[0] in ("init", "status", "slurm", "fetch")
     return without_ranks or any(
         word in ("-n1", "-n=1", "--ranks=1") or (word in ("-n", "--ranks") and after == "1")
@@ -137,24 +145,38 @@ def _out(command: argparse.ArgumentParser) -> None:
 
 
 def _ranks(command: argparse.ArgumentParser) -> None:
-    command.add_argument("-n", "--ranks", type=_positive(int), help="start so many local ranks")
+    command.add_argument(
+        "-n",
+        "--ranks",
+        type=_positive(int),
+        help="start this many MPI ranks on this machine; omit it under mpirun or srun",
+    )
 
 
 def _settings(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a job file's key"
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a key of the job file, such as seed=2; may be repeated",
     )
 
 
 def _force(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--force", action="store_true", help="replace files that Skerry did not write for this"
+        "--force", action="store_true", help="overwrite files, or discard an earlier run"
     )
 
 
 def _run_options(command: argparse.ArgumentParser) -> None:
     _force(command)
     command.add_argument(
-        "--stop-after", type=_positive(float), metavar="SECONDS", help="checkpoint and exit then"
+        "--stop-after",
+        type=_positive(float),
+        metavar="SECONDS",
+        help="save a checkpoint and exit after this time",
     )
-    command.add_argument("--no-report", action="store_true", help="stop at the tables")
+    command.add_argument(
+        "--no-report", action="store_true", help="write the tables, but no figures or report"
+    )

@@ -26,8 +26,8 @@ _FORMS = {
     "partition": (r"[\w.,+@-]+", "a name"),
     "account": (r"[\w.:/+@-]+", "a name"),
 }
-# What a job that submits another must not hand down to it: its own shape, binding and ranks.
-_OF_A_JOB = re.compile(
+# When one SLURM job submits another, these variables describe the first and must not be inherited.
+_JOB_VARIABLES = re.compile(
     r"PMIX?_(?!MCA)|(SLURM|SRUN)_(MEM|CPU|NTASKS|NPROCS|STEP|PTY|TRES|GPUS|DISTRIBUTION|PROCID)"
 )
 _SRUN_PLUGINS = {"MPICH": " --mpi=pmi2", "Open MPI": " --mpi=pmix"}
@@ -87,9 +87,11 @@ def write_script(
 
 
 def render(run: Path, allocation: Allocation, python: Path) -> str:
-    """Return the script that carries `run` on."""
+    """Return the sbatch script that resumes `run`."""
     if re.search(r'["\\\x00-\x1f]', str(run)):
-        raise InputError(f"SLURM cannot log to {str(run)!r}: choose a plainer folder name")
+        raise InputError(
+            f"SLURM cannot log to {str(run)!r}: choose a name without quotes or backslashes"
+        )
     source = Path(__file__).with_name("job.sbatch.in").read_text(encoding="utf-8")
     template: jinja2.Template = jinja2.Template(
         source, trim_blocks=True, keep_trailing_newline=True
@@ -107,7 +109,7 @@ def render(run: Path, allocation: Allocation, python: Path) -> str:
 def submit(script: Path) -> str:
     """Send `script` to SLURM, and return its answer."""
     try:
-        kept = {name: value for name, value in os.environ.items() if not _OF_A_JOB.match(name)}
+        kept = {name: value for name, value in os.environ.items() if not _JOB_VARIABLES.match(name)}
         answer = subprocess.run(
             ["sbatch", script], env=kept, capture_output=True, text=True, check=False
         )
@@ -128,7 +130,7 @@ def _launch_command(launcher: str | None) -> str:
     if launcher is None or launcher == "srun":
         return "srun --kill-on-bad-exit" + _SRUN_PLUGINS.get(library, "")
     if launcher in ("mpiexec", "mpirun"):
-        # One outside this environment may come from a module that the set-up lines load.
+        # Give a full path only for this environment's launcher. Another may depend on a module.
         found = find_mpiexec()
         own = found and Path(found).is_relative_to(sys.prefix) and sys.prefix != sys.base_prefix
         return f'{shlex.quote(str(found)) if own else launcher} -n "$SLURM_NTASKS"'

@@ -13,10 +13,12 @@ def describe(run: Path) -> str:
     job = folder.read_manifest()["job_file"]["job"]
     status = folder.status()
     state = status["state"]
-    lines = [f"{folder.path}: {job} job, {state}"]
+    lines = [f"{folder.path}: {job} job, {state}{' because of bad input' * (state == 'refused')}"]
     if "stage" in status:
         if state != "done":
-            lines.append(f"Stage: {status['stage']}, {int(status['done'])} of {status['total']}")
+            lines.append(
+                f"Stage: {status['stage']}, {int(status['done'])} of {status['total']} tasks done"
+            )
         lines.append(
             f"{'This' if state == 'running' else 'Last'} attempt: "
             f"{timedelta(seconds=round(status['seconds']))} on {status['ranks']} "
@@ -28,5 +30,5 @@ def describe(run: Path) -> str:
         page = folder.path / "report.html"
         lines.append(f"See {page if page.exists() else folder.path / 'tables'}")
     elif state != "running":
-        lines.append(f"Carry on with: skerry resume {shlex.quote(str(folder.path))}")
+        lines.append(f"Continue with: skerry resume {shlex.quote(str(folder.path))}")
     return "\n".join(lines)

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping
-from importlib import import_module
 from typing import Any, get_args
 
 import yaml
@@ -11,7 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from ...common.errors import InputError
-from ..runs.jobfile import settings_model
+from ..runs.jobfile import settings_model, settings_module
 from ..settings import blocks_in
 
 _WIDTH = 100
@@ -20,7 +19,7 @@ _WIDTH = 100
 def commented_job_file(job: str, preset: str | None = None) -> str:
     """Return a job file with every key: those that most users set, and the rest as comments."""
     model = settings_model(job)
-    example = dict(import_module(f"..{job}.settings", __package__).EXAMPLE)
+    example = dict(settings_module(job).EXAMPLE)
     if preset and "preset" not in model.model_fields:
         raise InputError(f"the {job} job has no preset")
     if preset:

@@ -13,7 +13,7 @@ from .tables import files, tables
 
 
 def _study() -> ModuleType:
-    """Reading results and reporting need no numba."""
+    """Import lazily, so that reading results and writing the report do not load numba."""
     return import_module(".study", __package__)
 
 

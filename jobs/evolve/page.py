@@ -11,10 +11,10 @@ from .figures import champions_plot, knockouts_plot, network_plot
 from .results import EvolveResults
 
 _WORLD_DIVERSITY = (
-    "Diversity is the share of a gene's sites that differ from the most similar gene of another "
+    "Diversity is the fraction of a gene's sites that differ from the most similar gene of another "
     "member."
 )
-_PROBLEM_DIVERSITY = "Diversity is the share of places at which two members' genomes differ."
+_PROBLEM_DIVERSITY = "Diversity is the fraction of positions at which two genomes differ."
 
 
 def page(results: EvolveResults) -> Page:
@@ -43,8 +43,8 @@ def _headline(results: EvolveResults) -> list[str]:
     lines = []
     if len(results.treatments) > 1:
         lines.append(
-            f"Of {len(results.treatments)} treatments, {name} has the highest mean fitness of "
-            f"champions: {score}."
+            f"Of {len(results.treatments)} treatments, {name} gave the fittest champions, with a "
+            f"mean fitness of {score}."
         )
         lines += _verdict(results, name)
     elif count > 1:
@@ -54,7 +54,9 @@ def _headline(results: EvolveResults) -> list[str]:
         f"The best champion, from island {best.island}{where}, scores {best.fresh_fitness:.6g}."
     )
     if _is_noisy(results):
-        lines.append("Fitness involves chance here, so these scores come from fresh trials.")
+        lines.append(
+            "Fitness is noisy, so these scores come from new trials after evolution ended."
+        )
     if results.migrates and results.replicates == 1:
         lines.append(
             "Islands that exchange members are not independent, so there are no intervals. "
@@ -76,9 +78,9 @@ def _verdict(results: EvolveResults, leader: str) -> list[str]:
         return []
     close = [name for name, p_value in p_values.items() if p_value >= 0.05]
     if not close:
-        return ["It is clearly ahead of every other treatment."]
+        return ["It is significantly better than every other treatment (adjusted p < 0.05)."]
     more = f", and {len(close) - 3} more" * (len(close) > 3)
-    return [f"These replicates do not clearly separate it from {', '.join(close[:3])}{more}."]
+    return [f"It does not differ significantly from {'; '.join(close[:3])}{more}."]
 
 
 def _is_noisy(results: EvolveResults) -> bool:
@@ -86,7 +88,7 @@ def _is_noisy(results: EvolveResults) -> bool:
 
 
 def _champions(results: EvolveResults) -> Section:
-    unit = "set of islands, by the mean of its champions" if results.migrates else "island"
+    unit = "set of connected islands (the mean of its champions)" if results.migrates else "island"
     text = (
         "An island's champion is its fittest member at the end of the run. "
         f"Each {unit} counts as one replicate. The columns low and high give the 95% interval of "
@@ -94,8 +96,8 @@ def _champions(results: EvolveResults) -> Section:
     )
     if _is_noisy(results):
         text += (
-            " A champion's own score is partly luck, so every figure in this table comes from "
-            "fresh trials. The curves further down show the scores during evolution."
+            " The score that made a member champion is partly luck, so this table uses new trials "
+            "instead. The curves further down show the scores during evolution."
         )
     table = {k: v for k, v in tables.treatments(results).items() if "." not in k}
     return Section("Champions", [text, table, champions_plot(results)])
@@ -105,7 +107,7 @@ def _differences(results: EvolveResults) -> Section:
     text = (
         "Each row gives one treatment's mean fitness minus another's, with its 95% interval. "
         "Replicates with the same number start from the same seed, so they are compared in pairs. "
-        "The adjusted p-value allows for the number of rows, by Holm's method."
+        "The adjusted p-value is corrected for multiple comparisons, by Holm's method."
     )
     return Section("Differences between treatments", [text, tables.differences(results)])
 
@@ -113,12 +115,12 @@ def _differences(results: EvolveResults) -> Section:
 def _best(results: EvolveResults) -> Section:
     best = results.best
     text = (
-        f"It is {best.descent.generations[-1]:,} generations from its founder, and is saved as "
-        f"{tables.champion_file(results, best)}."
+        f"The best champion is the product of {best.descent.generations[-1]:,} generations. It is "
+        f"saved as {tables.champion_file(results, best)}."
     )
     if not results.is_world:
         genome = np.array2string(best.genome, 90, 6, separator=", ", threshold=500)
         return Section("The best champion", [f"{text} This is its genome.", Listing(genome)])
     network = best.network
-    text += f" It has {len(network.inputs)} gates. The file beside it draws it with Graphviz."
+    text += f" Its genome encodes {len(network.inputs)} gates. The .dot file is for Graphviz."
     return Section("The best champion", [text, network_plot(network), knockouts_plot(best)])

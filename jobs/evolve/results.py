@@ -1,4 +1,4 @@
-"""What an evolve job leaves. Reading it never runs the user's file."""
+"""The results of an evolve job. Reading them never runs the user's file."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,9 +34,9 @@ class Champion:
     island : int
         Its island, counted from 1 through all of the treatment's replicates.
     fitness : float
-        The score by which it was chosen. Where fitness involves chance, prefer `fresh_fitness`.
+        The score by which it was chosen. If fitness is noisy, prefer `fresh_fitness`.
     trials : Trials
-        Its fresh scores and, in a world, its knockouts.
+        Its scores in new trials and, in a world, its knockouts.
     descent : LineOfDescent
         Its ancestors. `ancestor` returns their genomes or networks.
     statistics : PopulationStatistics
@@ -60,7 +60,7 @@ class Champion:
 
     @property
     def is_noisy(self) -> bool:
-        """Whether its fitness involves chance."""
+        """Whether its fitness varies from trial to trial."""
         return len(self.trials.scores) > 1 or self.fresh_fitness != self.fitness
 
     @property
@@ -79,6 +79,9 @@ class Champion:
     def ancestor(self, number: int) -> MarkovNetwork | NDArray[Any]:
         """Return one of its ancestors.
 
+        A problem's ancestors are not kept if its initial genomes exceed 16 KiB, or 2 KiB with
+        migration. With ``cross``, the line of descent follows the first parent.
+
         Parameters
         ----------
         number : int
@@ -90,7 +93,9 @@ class Champion:
             The ancestor's network in a world, and its genome in a problem.
         """
         if not len(self.descent.genomes.ends):
-            raise ValueError("this problem's genomes are too large for its ancestors to be kept")
+            raise ValueError(
+                "ancestors were not kept, because this problem's genomes are too large"
+            )
         genome, kind = self.descent.genome(number), self.kind
         if kind.actions:
             return network_of(genome, self.evolution, kind.sensors, kind.actions)

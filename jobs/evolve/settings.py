@@ -43,7 +43,7 @@ class EvolveSettings(Settings):
 
     world: Path | None = Field(
         None,
-        description="Where Markov networks evolve: block_catch, n_back, or your own Python file "
+        description="The task for Markov networks: block_catch, n_back, or your own Python file "
         "with start, sense and act.",
     )
     problem: InputPath | None = Field(
@@ -55,12 +55,12 @@ class EvolveSettings(Settings):
     )
     inputs: InputFiles | None = Field(
         None,
-        description="Other files that your file imports or reads. A resume refuses if one changed.",
+        description="Other files that your file imports or reads. A resume checks for changes.",
     )
     evolution: OpenEvolution = Field(
         default_factory=dict,
         validate_default=True,
-        description="The islands. The keys from hidden to max_sites are for worlds only.",
+        description="How islands evolve. The keys from hidden to max_sites are for worlds only.",
     )
     sweep: dict[str, list[JsonValue]] = Field(
         {},
@@ -94,13 +94,15 @@ class EvolveSettings(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.world is None) == (self.problem is None):
-            raise ValueError("give either world or problem")
+            raise ValueError("give either the key 'world' or the key 'problem', but not both")
         for key, values in self.sweep.items():
             block, _, name = key.partition(".")
             if block not in ("evolution", "parameters") or not name:
                 raise ValueError(f"sweep: {key} must start with 'evolution.' or 'parameters.'")
             if key == "evolution.islands":
-                raise ValueError("sweep: the islands are the replicates, so their number is fixed")
+                raise ValueError(
+                    "sweep: evolution.islands cannot be swept: islands are the replicates"
+                )
             if not values or len(set(map(_written, values))) < len(values):
                 raise ValueError(f"sweep: {key} needs a list of different values")
         count = math.prod(map(len, self.sweep.values()))

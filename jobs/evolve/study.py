@@ -89,7 +89,7 @@ def run(settings: EvolveSettings, runner: Runner) -> EvolveResults:
 def islands_of(
     settings: EvolveSettings, treatment: TreatmentSettings, replicate: int
 ) -> OpenIslands:
-    """A longer or wider run has the same factory, and so carries on from this one."""
+    """Leave the run's size out of the factory, so that a larger run reuses these checkpoints."""
     file = UserFile.read(settings.file, treatment.parameters)
     evolution = treatment.evolution.model_copy(update={"updates": 1, "islands": 1})
     islands = WorldIslands if settings.world else ProblemIslands

@@ -7,16 +7,14 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...engine.driver.history import by_island
 from ...engine.problems.comparison import estimate, holm_adjusted, paired_difference
 from ...engine.problems.trials import standard_error
 from ..contract import Table
 from ..report.cells import stacked
+from ..report.evolution import IslandColumns
 from .results import Champion, EvolveResults
-
-IslandColumns = dict[str, NDArray[Any]]
 
 
 def tables(results: EvolveResults) -> dict[str, Table]:
@@ -91,12 +89,8 @@ def descent(results: EvolveResults) -> dict[str, IslandColumns]:
     return {name: by_island([one.descent.table() for one in group]) for name, group in groups}
 
 
-def knockouts(champion: Champion) -> Table:
-    return _columns(_knockout_rows(champion))
-
-
 def champion_file(results: EvolveResults, champion: Champion, suffix: str = "") -> str:
-    """Treatments go by number, since their names may hold anything."""
+    """Name a champion's file. It uses the treatment's number, as a name may hold any character."""
     number = [*results.treatments].index(champion.treatment) + 1
     prefix = f"treatment-{number}-" * (len(results.treatments) > 1)
     suffix = suffix or ("json" if results.is_world else "npy")

@@ -20,7 +20,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*([eE][-+]?\d+)?$)")
 
 
 def stacked(treatments: Mapping[str, Table]) -> Table:
-    """Put treatments' tables under one another, behind a column of their names."""
+    """Concatenate the treatments' tables, and add a first column with their names."""
     names: list[str] = []
     parts: dict[str, list[Any]] = {}
     for treatment, table in treatments.items():

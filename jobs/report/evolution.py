@@ -29,7 +29,7 @@ _PANELS = {
     "mean_genome_length": "Mean genome length",
     "diversity": "Diversity",
 }
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _LINES_SHOWN = 12
 
 
@@ -73,7 +73,7 @@ def band(x: NDArray[Any], y: NDArray[Any]) -> Band:
 
 def draw_bands(bands: Mapping[str, Band], axes: Axes) -> None:
     """Draw each treatment's mean as a curve, in its band."""
-    for (x, mean, low, high), dashes in zip(bands.values(), cycle(_DASHES)):
+    for (x, mean, low, high), dashes in zip(bands.values(), cycle(DASHES)):
         (line,) = axes.plot(x, mean, linestyle=dashes, marker="o" if len(x) < 4 else "", ms=4)
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
 
@@ -118,6 +118,6 @@ def _draw_descent(
 
 def _label(axes: Axes, measure: str) -> None:
     axes.set(xlabel="Updates", ylabel=measure)
-    if axes.dataLim.x1 > 1000:  # Most happens early.
+    if axes.dataLim.x1 > 1000:  # Most of the change happens early.
         axes.set_xscale("symlog", linthresh=10)
         axes.set_xlim(left=axes.dataLim.x0)

@@ -47,7 +47,7 @@ def write_report(page: Page, outputs: Outputs, runner: Runner, file_type: str) -
     folder, kinds = outputs.folder, sorted({"svg", file_type})
     assert folder is not None
     outputs.check(report_paths(page, folder, kinds))
-    checked = replace(outputs, inputs=())  # Each task would carry them all.
+    checked = replace(outputs, inputs=())  # Or the list of inputs would be sent with each task.
     runner.each(
         "figures",
         (

@@ -1,4 +1,4 @@
-"""A run's input files, known by their content from the start of an attempt to its end."""
+"""Checksums of a run's input files, to notice if one changes during the run."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from ...common.files import sha256_of
 
 
 class DigestedInputs:
-    """Digests `paths`, and can tell later whether they are still the same."""
+    """Computes the SHA-256 digests of `paths`, and can check later that the files are unchanged."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = list(paths)
@@ -30,7 +30,7 @@ class DigestedInputs:
     def check_unchanged(self) -> None:
         """Refuse to go on if a file's content is no longer what was digested."""
         for at, path in enumerate(self.paths):
-            with suppress(FileNotFoundError):  # Whatever still needs it will say so.
+            with suppress(FileNotFoundError):  # A task that needs the file will report that.
                 if (stamp := _stamp(path)) != self._stamps[at]:
                     if sha256_of(path) != self.digests[at]:
                         raise InputError(

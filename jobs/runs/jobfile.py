@@ -22,7 +22,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML as people mean it: ``1e-3`` is a number; ``no``, ``010`` and ``30:00`` stay text."""
+    """A YAML loader without the usual traps: ``1e-3`` is a number; ``no`` and ``010`` are text."""
 
     yaml_implicit_resolvers = {}  # noqa: RUF012
 
@@ -146,7 +146,7 @@ def _explain(error: ValidationError, document: dict[str, Any], model: type[BaseM
             text = "should be a block of keys"
         text = re.sub(r"^(Input|List|String|Value) should", "should", text)
         by_key.setdefault(".".join(location), []).append(text)
-    # A key that may take several forms fails once for each.
+    # A key that accepts several types gives one error for each, so join them.
     lines = [
         f"{key}: " * bool(key) + ", or ".join(dict.fromkeys(texts)) for key, texts in by_key.items()
     ]

@@ -1,4 +1,4 @@
-"""What a run was started with, and whether another job may carry it on."""
+"""The manifest: the settings and inputs that a run started with, against which a resume checks."""
 
 import hashlib
 import json
@@ -53,10 +53,10 @@ class Manifest:
         return moved
 
     def migrated(self, run: RunFolder, overrides: Mapping[str, Any]) -> "Manifest":
-        """Return the run in this release's terms, so that it keeps the settings that it began with.
+        """Update an earlier release's manifest, so that the run keeps the settings it began with.
 
-        A default that has changed since is pinned. A key that is new takes its default, or the
-        value in its job's ``AS_RELEASED`` that gives the earlier behaviour.
+        If a default has changed since then, the old value is set explicitly. A new key takes its
+        default, or else the value in its job's ``AS_RELEASED`` that gives the earlier behaviour.
         """
         files = [f"{key}." for key, value in self.settings.items() if value in ("file", "files")]
         moves = {k: v for k, v in overrides.items() if any(f.startswith(f"{k}.") for f in files)}
@@ -79,21 +79,23 @@ class Manifest:
     def check_carried_on_by(
         self, new: "Manifest", extendable: Collection[str], changeable: Collection[str] = ()
     ) -> None:
-        """Refuse, naming the difference, unless `new` is this run or a larger one."""
+        """Raise `InputError`, naming the difference, unless `new` is this run or a larger one."""
         if new.job_file["job"] != self.job_file["job"]:
             raise InputError(f"the run is a {self.job_file['job']} job")
         for key in sorted({*self.settings, *new.settings} - set(changeable)):
             was, now = self.settings.get(key), new.settings.get(key)
-            # A size that was left to the learner may be given outright.
+            # A size that was automatic (None) may be replaced by any number.
             rises = isinstance(now, int) and (was is None or (isinstance(was, int) and now > was))
             if was != now and not (rises and key.rpartition(".")[2] in extendable):
                 allowed = " or ".join(sorted(extendable))
                 raise InputError(
                     f"{key} would change from {json.dumps(was)} to {json.dumps(now)}: start a new "
-                    "run for that" + f" (this one can only raise {allowed})" * bool(allowed)
+                    "run for that" + f" (a resume can only increase {allowed})" * bool(allowed)
                 )
         if new.inputs != self.inputs:
-            raise InputError(f"the inputs are not the run's: {self._input_changes(new)}")
+            raise InputError(
+                f"the inputs differ from those that the run began with: {self._input_changes(new)}"
+            )
 
     def _input_changes(self, new: "Manifest") -> str:
         before, after = ({(name, digest) for name, digest in m.inputs} for m in (self, new))
@@ -117,7 +119,7 @@ def _is_valid(job: JobFile) -> bool:
 
 
 def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield dotted keys and values. Files are known by their content, not by where they are."""
+    """Yield dotted keys and values. Paths are left out, as files are compared by content."""
     if hasattr(value, "model_dump") or isinstance(value, dict):
         for name, part in dict(value).items():
             yield from _flattened(part, f"{key}.{name}" if key else name)

@@ -26,7 +26,7 @@ def outputs_of(folder: RunFolder, *, force: bool, inputs: list[Path] | None = No
 
 
 def replace_results(folder: RunFolder, results: object, job: str, outputs: Outputs) -> None:
-    """Store `results`. Nothing that showed other results outlives them."""
+    """Store `results`. If they differ from the stored ones, remove the old tables and figures."""
     image = record_image(results, job)
     if not folder.results.exists() or folder.results.read_bytes() != image:
         outputs.remove()
@@ -34,7 +34,7 @@ def replace_results(folder: RunFolder, results: object, job: str, outputs: Outpu
 
 
 def write_outputs(folder: RunFolder, outputs: Outputs, runner: Runner, figures: str | None) -> Any:
-    """Write all that shows the stored results, and return them. `figures` is a file type."""
+    """Write the tables and the report, and return the results. `figures` is a file type."""
     job = job_of(folder.results)
     results = read_record(folder.results, job.results, verify=False)
     write_tables(job.tables(results), outputs)

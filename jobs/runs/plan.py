@@ -1,4 +1,4 @@
-"""A job that is ready to run, and what its folder allows."""
+"""A validated job, and the checks on whether its folder may be used."""
 
 import logging
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ class Plan:
         runner = Runner(self.folder.checkpoints, pool or InProcess())
         for line in (
             *self.job.check(self.settings, runner),
-            "The job file and its inputs are sound.",
+            "The job file and its inputs are valid.",
         ):
             log.info("%s", line)
 
@@ -64,7 +64,7 @@ class Plan:
             )
 
     def check_carries_on(self, old: Manifest | None = None) -> None:
-        """Refuse unless the folder's run is this one, or a smaller one."""
+        """Raise `InputError` unless the run in the folder is this one, or a smaller one."""
         old = old or Manifest(**self.folder.read_manifest()).migrated(self.folder, {})
         old.check_carried_on_by(
             self.manifest, self.job.extendable(self.settings), self.job.changeable
@@ -80,7 +80,7 @@ class Plan:
         if not force and self.folder.holds_a_run and not self.folder.was_refused:
             if self.folder.holds_work:
                 raise InputError(
-                    f"{self.folder.path} already holds a run: carry it on with 'skerry resume', "
+                    f"{self.folder.path} already holds a run: continue it with 'skerry resume', "
                     "choose another folder, or add --force to discard it and start again"
                 )
             self.check_carries_on()

@@ -35,7 +35,7 @@ def results_file(run: str | Path) -> Path:
     folder = RunFolder(Path(run))
     if not folder.results.exists():
         folder.read_manifest()
-        raise InputError(f"{folder.path} has not finished: carry it on with 'skerry resume'")
+        raise InputError(f"{folder.path} has not finished: continue it with 'skerry resume'")
     return folder.results
 
 

@@ -162,6 +162,8 @@ def test_scores_equal_scikit_learns(study):
     assert table["specificity"][row] == pytest.approx(metrics.precision_score(labels, said))
     assert table["sensitivity"][row] == pytest.approx(metrics.recall_score(labels, said))
     assert table["fmax"][row] == pytest.approx(metrics.f1_score(labels, said) / 2)
+    for name in ("precision", "recall", "f1"):
+        assert table[name][row] == pytest.approx(getattr(metrics, f"{name}_score")(labels, said))
     assert table["accuracy"][row] == pytest.approx(metrics.accuracy_score(labels, said))
 
 

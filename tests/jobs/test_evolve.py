@@ -153,7 +153,7 @@ def test_a_fitness_that_holds_the_gil_for_minutes_does_not_delay_a_stop(job, tmp
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"world": "n_back"}, "give either world or problem"),
+        ({"world": "n_back"}, "give either the key 'world' or the key 'problem'"),
         ({"problem": None, "world": "blocks"}, "the built-in worlds are block_catch, n_back"),
         ({"evolution.hidden": 2}, "evolution.hidden does not apply to a problem"),
         ({"sweep": {"hidden": [1]}}, "must start with 'evolution.' or 'parameters.'"),

@@ -64,7 +64,7 @@ def test_a_corrected_job_takes_the_place_of_a_refused_one(project):
     [
         ({"lag": 2}, "lag would change from 1 to 2"),
         ({"prior.emissions": 0.5}, "prior.emissions would change from 1"),
-        ({"bootstraps": 2}, "can only raise bootstraps"),
+        ({"bootstraps": 2}, "can only increase bootstraps"),
     ],
 )
 def test_a_resume_with_other_settings_is_refused(project, overrides, message):

@@ -8,7 +8,7 @@ from scipy import stats
 
 from skerry.common.errors import InputError
 from skerry.engine.driver import Archipelago, InMemory, Migration, evolve_islands
-from skerry.engine.problems.births import choose, choosing, seedable_generator
+from skerry.engine.problems.births import choice_settings, choose, seedable_generator
 from skerry.engine.problems.comparison import holm_adjusted, paired_difference
 from skerry.engine.problems.genomes import restored
 from skerry.engine.problems.island import BORN
@@ -158,7 +158,11 @@ def fitness(genome, rng):
         ("genome.sum()", "np.nan if len(genome) > 2 else 1", "line 6: fitness returned NaN"),
         ("genome.sum()", "(1.0,)", "line 6: fitness returned a tuple"),
         ("genome.sum()", "exit(3)", "line 7: fitness raised SystemExit: 3"),
-        ("genome.sum()", "__import__('os')._exit(9)", "line 6: fitness ended its process"),
+        (
+            "genome.sum()",
+            "__import__('os')._exit(9)",
+            "line 6: fitness crashed or ended its process",
+        ),
         ("return np.append", "np.append", "line 4: mutate returned None"),
         ("np.append(genome, rng.random())", "genome[None]", r"line 4: .* shape \(1, 1\)"),
         ("rng.random(1)", "np.arange(2)", "line 4: mutate returned an array of float64"),
@@ -194,7 +198,7 @@ def test_whole_numbers_do_not_wrap_around(tmp_path):
 def test_the_kernel_sets_the_whole_state_of_numpys_generator():
     rng, seed = seedable_generator()
     rng.integers(5, dtype=np.uint32)  # Leaves half a word.
-    choose(np.zeros(2), choosing(1, 2, 0), seed, 0)
+    choose(np.zeros(2), choice_settings(1, 2, 0), seed, 0)
     state = rng.bit_generator.state
     assert state["state"]["state"].tolist() == seed[:4].tolist()
     assert state["has_uint32"] == 0
@@ -207,3 +211,11 @@ def test_differences_are_scipys():
     assert paired_difference(first, second) == pytest.approx(expected)
     adjusted = holm_adjusted([0.04, np.nan, 0.01, 0.03, 0.9])
     assert adjusted == pytest.approx([0.09, np.nan, 0.04, 0.09, 0.9], nan_ok=True)
+
+
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_equal_differences_get_the_sign_tests_p_value(count):
+    second = np.arange(count) / 80  # Rounding makes the differences not quite equal.
+    p_value = paired_difference(second + 1 / 80, second).p_value
+    assert p_value == pytest.approx(stats.binomtest(count, count).pvalue)
+    assert paired_difference(second, second).p_value == 1

@@ -187,7 +187,7 @@ def act(state, actions, step):
         ("return 1.0", "return __import__('time').time_ns()", "line 8: act gives different"),
         ("state[0] = episode", "STATE[0] = episode", "line 5: start raised .* read-only"),
         ("state[0] & 1", "state[0]", "line 6: sense returned 2: with SENSORS = 1"),
-        ("= episode", "= np.random.randint(99)", "line 4: start must draw all its chance from rng"),
+        ("= episode", "= np.random.randint(99)", "line 4: start must draw all its random numbers"),
         ("state[0] = episode", "return np.ones(2)", "line 4: start must fill in"),
         ("actions, step", "actions", r"line 8: act must be defined as act\(state, actions, step\)"),
         ("6, 4", "6, 4.5", "line 2: STEPS is 4.5"),
