@@ -1,4 +1,4 @@
-"""Every feature through Python, the command and two MPI ranks, at three sizes, beside its peer.
+"""Every feature through Python, the command and two MPI ranks, at several sizes, beside its peer.
 
 python benchmarks/interfaces.py DATA [--sizes small usual large] [--only JOB...] [--through mpi]
 """
@@ -13,11 +13,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from interface_cases import CASES
+from interface_cases import CASES, HAVE_LARGEST
 from timing import print_header, print_row, skerry_seconds
 
-SIZES = ("small", "usual", "large")
+SIZES = ("small", "usual", "large", "largest")
 INTERFACES = ("python", "command", "mpi")
+PARTS = (*CASES, "start-up")
 SMALL_REPEATS = 3
 PEER_PATIENCE = 3  # A peer is stopped at so many times Skerry's time, or a minute if that is more.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -41,7 +42,8 @@ def seconds(interface, feature):
 def median_seconds(interface, features, folder, repeats):
     rounds = []
     for _ in range(repeats):
-        shutil.rmtree(folder / "out", ignore_errors=True)
+        for made in ("out", "skerry-features"):
+            shutil.rmtree(folder / made, ignore_errors=True)
         rounds.append([seconds(interface, feature) for feature in features.values()])
     return dict(zip(features, map(statistics.median, zip(*rounds, strict=True)), strict=True))
 
@@ -80,20 +82,31 @@ def time_light_commands(data, folder):
     print_row(*(f"{statistics.median(one):.2f}" for one in times))
 
 
+def time_first_demo(folder):
+    """Compiling is what a demo with no compiled kernels takes longer than the next one."""
+    os.environ["NUMBA_CACHE_DIR"] = str(folder)
+    first, second = (skerry_seconds("demo", "--out", folder / name, ranks=2) for name in "ab")
+    print_header("First demo", "Second demo", "Compiling")
+    print_row(*(f"{one:.1f}" for one in (first, second, first - second)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     print_header("Job", "Size", "Feature", *arguments.through, "Peer", "Peer / command")
-    for name in arguments.only:
+    for name in filter(CASES.get, arguments.only):
         for size in arguments.sizes:
-            with tempfile.TemporaryDirectory() as scratch:
-                time_case(name, SIZES.index(size), arguments, Path(scratch))
-    with tempfile.TemporaryDirectory() as scratch:
-        time_light_commands(arguments.data, Path(scratch))
+            if size != "largest" or name in HAVE_LARGEST:
+                with tempfile.TemporaryDirectory() as scratch:
+                    time_case(name, SIZES.index(size), arguments, Path(scratch))
+    if "start-up" in arguments.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            time_light_commands(arguments.data, Path(scratch))
+            time_first_demo(Path(scratch))
 
 
 if __name__ == "__main__":
