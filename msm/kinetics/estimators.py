@@ -75,7 +75,8 @@ def with_memory(counts: Floats, steps: Ints, lag: int) -> Projection | None:
         shown = correlations[k] @ whitened @ rotation
         fitted = falls.clip(min=1) ** (-1 / (steps[k] - steps[k - 1]))
         # Memory only slows a decay, so the decay without memory is a floor. Noise in a rare process
-        # can stop the decay altogether, so one event in all the frames that show it is a ceiling.
+        # can stop the decay altogether. So the timescale may not exceed both that of one event in
+        # all the frames that show it, and ten times the floor.
         strength = (shown**2).sum(axis=0)
         least = strength ** (1 / steps[k])
         one_event = np.exp(-(1 / frames) @ (axes @ shown) ** 4 / strength**2)

@@ -75,9 +75,13 @@ def test_memory_recovers_a_chain_behind_noisy_labels_exactly():
 
 
 def test_noise_cannot_make_a_rare_process_endless():
-    steady = np.array([[9000.0, 10], [10, 40]])
-    fitted = estimators.with_memory(np.array([steady, steady]), np.array([1, 2]), 1)
-    assert 40 < fitted.timescales[0] < 60  # The rare state has 50 frames.
+    def timescale(exits):
+        steady = np.array([[9000.0, exits], [exits, 50 - exits]])
+        return estimators.with_memory(np.array([steady] * 2), np.array([1, 2]), 1).timescales[0]
+
+    # The ceiling is one event in the rare state's 50 frames, or ten times the memoryless time.
+    assert 40 < timescale(20) < 60
+    assert timescale(10) == pytest.approx(10 * -2 / np.log(1 - 10 / 50 - 10 / 9010))
 
 
 def test_wrong_labels_do_not_make_a_rare_state_commoner():
