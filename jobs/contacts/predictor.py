@@ -20,7 +20,7 @@ from ...engine.circuits.trained import ShortModel, committee_named
 from ...engine.runtime import read_record
 from ...engine.runtime.records import verified_label
 from ..runs.stored import model_file
-from .results import SECOND_STAGE
+from .settings import SECOND_STAGE
 
 CLASSES = ["apart", "contact"]
 

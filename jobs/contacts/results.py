@@ -10,8 +10,6 @@ from ...contacts.scoring import Cut, HitCounts, Reals
 from ...engine.circuits.scores import Tally
 from ...engine.circuits.trained import Trained
 
-SECOND_STAGE = "second stage"
-
 
 @dataclass(frozen=True)
 class Scorer:

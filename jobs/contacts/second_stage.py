@@ -26,7 +26,7 @@ from ...engine.driver import Handle, Stages
 from ...engine.driver.stages import Saved
 from ...engine.runtime import Runner, Stored
 from .predictor import CLASSES, pair_totals
-from .results import SECOND_STAGE
+from .settings import SECOND_STAGE
 from .training_rows import PreparedChains
 
 T = TypeVar("T")

@@ -11,7 +11,8 @@ from ...contacts.files.esm_weights import DEFAULT_MODEL
 from ...engine.boosting import Boosting
 from ..circuits.settings import CIRCUITS_AS_RELEASED, CircuitSettings
 from ..settings import InputPath, as_list, job_folder
-from .results import SECOND_STAGE
+
+SECOND_STAGE = "second stage"
 
 Group = Literal["svmcon", "coevolution", "esm"]
 TEST = "test"
