@@ -75,7 +75,8 @@ def gather(source):
     """Lay the pages out as in the repository, with the files that they link to."""
     shutil.copytree(ROOT / "docs", source / "docs")
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+        for link in re.findall(r"\]\((?!http)([^)#]+)", prose):
             file = (page.parent / link).resolve().relative_to(ROOT)
             (source / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / file, source / file)
