@@ -5,7 +5,10 @@ is running, and a birth that failed can be repeated exactly.
 """
 
 import ctypes
+from collections.abc import Callable
+from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,3 +54,11 @@ def choose(
     parent, loser = tournament(fitness, size, words, 1.0), tournament(fitness, size, words, -1.0)
     crosses = happens(words, words[_CROSSOVER] / _CERTAIN)
     return parent, tournament(fitness, size, words, 1.0) if crosses else -1, loser
+
+
+def unchecked_choose(*arguments: Any) -> Callable[..., tuple[int, int, int]]:
+    """Return `choose` for arguments of just these types. Not checking them halves a call's time."""
+    function: Any = choose
+    if hasattr(function, "compile"):  # It is plain Python under NUMBA_DISABLE_JIT.
+        function = function.compile(tuple(map(numba.typeof, arguments)))
+    return function  # type: ignore[no-any-return]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..driver.history import COMPARED_MEMBERS, Census
 from ..driver.stages import Saved
-from .births import choice_settings, choose, seedable_generator
+from .births import choice_settings, seedable_generator, unchecked_choose
 from .compiled_loop import compiled_loop
 from .genomes import restored, stored
 from .island import (
@@ -72,10 +72,11 @@ class _ProblemMembers(Members):
         crossover_rate = evolution.crossover_rate * problem.crosses
         self._words = choice_settings(self.counters[KEY], evolution.tournament, crossover_rate)
         self._batch_size = 1  # The births that the compiled loop fits in a slice.
+        self._choose = unchecked_choose(self.fitness, self._words, self._seed, 0)
 
     def score(self, member: int) -> None:
         problem, rng = self._problem, self._rng
-        choose(self.fitness, self._words, self._seed, 2 * int(self.counters[SCORED]) + 1)
+        self._choose(self.fitness, self._words, self._seed, 2 * int(self.counters[SCORED]) + 1)
         if self.counters[SCORED] >= len(self.fitness):
             self.fitness[member] = problem.evaluate(self._genomes[member], rng)
             return
@@ -107,6 +108,7 @@ class _ProblemMembers(Members):
     def _breed_plain(self, until: int) -> None:
         """Breed in Python. The loop uses only local names, to keep its overhead low."""
         problem, genomes, rng = self._problem, self._genomes, self._rng
+        choose = self._choose
         mutate, fitness, cross = map(problem.direct, ("mutate", "fitness", "cross"))
         scores, words, seed, marks = self.fitness, self._words, self._seed, self.marks.data
         dtype, array, infinity = problem.dtype, np.ndarray, math.inf
