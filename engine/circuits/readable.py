@@ -107,7 +107,11 @@ def gate_inputs(committee: Committee, network: int) -> list[list[str]]:
         )
 
     firsts = np.unique(live.gates(), return_index=True)[1]
-    return [list(dict.fromkeys(map(name, inputs))) for inputs in live.inputs[firsts].tolist()]
+    reads_states = one.steps[0] > 1  # In the first step, every state is 0.
+    return [
+        list(dict.fromkeys(name(source) for source in inputs if source >= 0 or reads_states))
+        for inputs in live.inputs[firsts].tolist()
+    ]
 
 
 def intercepts(committee: Committee) -> list[Rule]:

@@ -54,7 +54,7 @@ def island_sections(trained: Sequence[Trained]) -> list[Section]:
         blocks += [
             "A knockout removes one gate or one hidden state from a champion, and scores it again "
             f"on the examples of its last stage. Of the {len(losses):,} knockouts in the champions "
-            f"of {main.name}, {np.count_nonzero(losses > 0):,} lower the fitness. "
+            f"of '{main.name}', {np.count_nonzero(losses > 0):,} lower the fitness. "
             "The table shows the largest losses.",
             {name: [column[row] for row in worst] for name, column in table.items()},
             Plot("knockouts", caption, partial(draw_knockouts, _ranked_losses(kept))),

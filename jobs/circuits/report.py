@@ -77,7 +77,7 @@ def _scores(trained: Sequence[Trained], tally: Tally) -> Section:
         name.capitalize(): (sizes[main], measures[name][main])
         for name in ("precision", "recall", "f1")
     }
-    caption = f"Test scores of the committee {trained[0].name}, as networks are added to it."
+    caption = f"Test scores of the committee '{trained[0].name}', as networks are added to it."
     blocks: list[str | Table | Plot] = [
         text,
         {key: [table[key][rows.stop - 1] for rows in finals.values()] for key in shown},
@@ -124,7 +124,7 @@ def _usage(trained: Sequence[Trained]) -> Section:
             f"how the paper counts. It is effective if {test}.",
             Plot(
                 "top-features",
-                f"The features that most networks of {main.name} read.",
+                f"The features that are read by the most networks in '{main.name}'.",
                 partial(figures.draw_top_features, usage_table(main, TOP_FEATURES)),
             ),
             Plot(
@@ -146,16 +146,17 @@ def _network(trained: Trained) -> Section:
         network = int(committee.networks.owners[gates.argmax()])
     wiring, found = Wiring.of(committee, network), rules(committee.take([network]))
     shown = sorted(found, key=lambda rule: -abs(rule.weight or 0))[:_SHOWN_RULES]
+    some = f"top {len(shown)} of {len(found)} " * (len(shown) < len(found))
     which = "the first that was evolved" if committee.calibrated else "the smallest"
     caption = (
-        f"Network {network + 1} of {trained.name}, {which}: {wiring.gates} gates that read "
+        f"Network {network + 1} of '{trained.name}', {which}. Its {wiring.gates} gates read "
         f"{len(wiring.features)} features."
     )
     return Section(
         "One network",
         [
             Plot("network", caption, partial(draw_network, wiring), wiring.size),
-            f"These are {len(shown)} of its {len(found)} rules. All networks' rules are in "
+            f"The network's {some}rules are listed below. All networks' rules are in "
             "tables/rules.csv. "
             "A missing value counts as lower than any other, unless the rule says otherwise.",
             Listing("\n".join(fill(str(rule), 100, subsequent_indent="    ") for rule in shown)),

@@ -26,6 +26,7 @@ def commented_job_file(job: str, preset: str | None = None) -> str:
         example["preset"] = preset
     lines = [
         "# Paths are relative to this file. A key that is commented out shows its default.",
+        "# To change an indented key, uncomment it and the keys that it is under.",
         f"job: {job}",
         *_keys(model, example, "", paper=bool(preset)),
     ]

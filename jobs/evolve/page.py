@@ -50,9 +50,8 @@ def _headline(results: EvolveResults) -> list[str]:
     elif count > 1:
         lines.append(f"The champions of {count} islands have a mean fitness of {score}.")
     where = f" of {best.treatment}" * (len(results.treatments) > 1)
-    lines.append(
-        f"The best champion, from island {best.island}{where}, scores {best.fresh_fitness:.6g}."
-    )
+    top = f"{best.fresh_fitness:.{4 if best.is_noisy else 6}g}"
+    lines.append(f"The best champion, from island {best.island}{where}, scores {top}.")
     if _is_noisy(results):
         lines.append(
             "Fitness is noisy, so these scores come from new trials after evolution ended."

@@ -27,7 +27,8 @@ def check(settings: EvolveSettings) -> list[str]:
             world = load_world(factory.file)
             world.stepper  # noqa: B018
             line = (
-                f"has {world.sensors} sensors, {world.actions} actions and {world.episodes:,} "
+                f"has {world.sensors} sensor and {world.actions} action bits, and "
+                f"{world.episodes:,} "
                 f"{'random' if world.is_random else 'fixed'} episodes of {world.steps:,} steps"
             )
         else:
