@@ -1,6 +1,5 @@
 """The sections of the report that compare the methods by the paper's measures."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,8 @@ from .comparison_tables import correlations
 from .figures import Series, series_of, title_of
 from .layout import WIDTH, Content, centre_name, centres, present, strip
 from .results import LumpResults
+
+_PROCESSES_DRAWN = 4
 
 
 def evidence(results: LumpResults) -> Content:
@@ -117,16 +118,14 @@ def timescales(results: LumpResults) -> Content:
         scales = np.array(
             [[at.microstate_timescales, *at.timescales.values()] for at in results.kinetics]
         )
-        draw = partial(
-            kinetics_figures.draw_timescales, series, lags, time * scales[..., :processes], unit
-        )
+        slowest = time * scales[..., : min(processes, _PROCESSES_DRAWN)]
+        draw = partial(kinetics_figures.draw_timescales, series, lags, slowest, unit)
         caption = (
-            "Implied timescales against lag. A Markovian model's are level; lumping shortens them. "
-            "A curve has a gap where trimming at that lag removed the states behind it."
+            "The slowest implied timescales against the lag; timescales.csv has up to ten. They "
+            "are level if a model is Markovian, and lumping shortens them. A curve has a gap where "
+            "the microstates of its process are no longer connected at that lag."
         )
-        blocks.append(
-            Plot("timescales", caption, draw, (WIDTH, 0.9 + 1.6 * math.ceil(processes / 5)))
-        )
+        blocks.append(Plot("timescales", caption, draw, (WIDTH, 2.8)))
     draw = partial(
         kinetics_figures.draw_fluxes, series_of(results.methods), centres(results, "flux")
     )

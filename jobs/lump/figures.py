@@ -94,7 +94,8 @@ def draw_matrices(series: list[Series], panels: dict[str, Floats], figure: Figur
         for i, j in np.argwhere(np.isfinite(values)):
             ink = "white" if values[i, j] < 0.6 * top else "black"
             size = min(8, 90 / len(labels) / len(panels))
-            axes.text(j, i, f"{values[i, j]:.2f}", ha="center", va="center", color=ink, size=size)
+            text = f"{values[i, j]:.2f}"
+            axes.text(j, i, text, ha="center", va="center", color=ink, size=size, in_layout=False)
         axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(labels)), labels)
         axes.spines[:].set_visible(False)

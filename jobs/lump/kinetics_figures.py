@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ERROR_BARS = 60
+_CHECK_PANELS = 4  # Panels are most of the time that a figure takes, so macrostates share them.
 
 
 def draw_scan(lags: Floats, timescales: Floats, unit: str, figure: Figure) -> None:
@@ -35,14 +35,14 @@ def draw_timescales(
     series: list[Series], lags: Floats, timescales: Floats, unit: str, figure: Figure
 ) -> None:
     """Draw a panel per process; `timescales` has the shape (lags, series, processes)."""
-    grid = _panels(figure, timescales.shape[2], columns=5, same_y=False)
+    grid = _panels(figure, timescales.shape[2], same_y=False)
     for process, axes in enumerate(grid):
         for one, curve in zip(series, timescales[:, :, process].T, strict=True):
             axes.plot(lags, curve, linewidth=1, **one.style(2.5))
         axes.set_title(f"Process {process + 1}", size=9)
         axes.set(xlim=(0, 1.05 * lags[-1]), ylim=(0, None))
     figure.supxlabel(f"Lag ({unit})", size=9)
-    figure.supylabel(f"Implied timescale ({unit})", size=9)
+    grid[0].set_ylabel(f"Implied timescale ({unit})")
     add_legend(figure, grid[0])
 
 
@@ -82,29 +82,27 @@ def draw_passage_times(counted: Estimate, model: Estimate, unit: str, figure: Fi
 def draw_chapman_kolmogorov(
     lags: Floats, predicted: Estimate, observed: Estimate, count: int, unit: str, figure: Figure
 ) -> None:
-    """Draw a panel for the first `count` macrostates of estimates of shape (lags, macrostates)."""
-    grid = _panels(figure, count, columns=4, same_y=True)
-    for macrostate, axes in enumerate(grid):
-        value, low, high = (part[:, macrostate] for part in predicted)
-        axes.fill_between(lags, low, high, color=COLOURS[0], alpha=0.25, linewidth=0)
-        axes.plot(lags, value, color=COLOURS[0], linewidth=1, label="Predicted")
-        value, low, high = (part[:, macrostate] for part in observed)
-        axes.vlines(lags, low, high, color="black", linewidth=0.7)
-        axes.plot(lags, value, "o", markersize=2.5, color="black", label="Observed")
-        axes.set_title(f"Macrostate {macrostate}", size=9)
+    """Draw the first `count` macrostates of estimates of shape (lags, macrostates)."""
+    groups = np.array_split(np.arange(count), min(count, _CHECK_PANELS))
+    for axes, group in zip(_panels(figure, len(groups), same_y=True), groups, strict=True):
+        for macrostate, colour in zip(group, COLOURS, strict=False):
+            value, low, high = (part[:, macrostate] for part in predicted)
+            axes.fill_between(lags, low, high, color=colour, alpha=0.25, linewidth=0)
+            axes.plot(lags, value, color=colour, linewidth=1, label=f"Macrostate {macrostate}")
+            value, low, high = (part[:, macrostate] for part in observed)
+            axes.vlines(lags, low, high, color=colour, linewidth=0.7)
+            axes.plot(lags, value, "o", markersize=2.5, color=colour)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, handlelength=1)
         axes.set(xscale="log", ylim=(0, 1.05))
-        axes.minorticks_off()  # Ticks are most of the time that a figure takes.
+        axes.minorticks_off()
     figure.supxlabel(f"Time ({unit})", size=9)
-    figure.supylabel("Probability of being in the same macrostate", size=9)
-    add_legend(figure, grid[0])
+    figure.axes[0].set_ylabel("Self-transition probability")
 
 
-def _panels(figure: Figure, count: int, columns: int, *, same_y: bool) -> list[Axes]:
-    """Return panels with one range of x. Only those at the edge label a range that they share."""
-    columns = min(columns, count)
-    grid = [figure.add_subplot(math.ceil(count / columns), columns, i + 1) for i in range(count)]
-    for place, axes in enumerate(grid):
+def _panels(figure: Figure, count: int, *, same_y: bool) -> list[Axes]:
+    """Return a row of panels. If they have the `same_y` range, only the first labels it."""
+    row = list(figure.subplots(1, count, squeeze=False)[0])
+    for axes in row:
         axes.locator_params(nbins=3)
-        lowest, first = place + columns >= count, place % columns == 0
-        axes.tick_params(labelsize=8, labelbottom=lowest, labelleft=first or not same_y)
-    return grid
+        axes.tick_params(labelsize=8, labelleft=axes is row[0] or not same_y)
+    return row

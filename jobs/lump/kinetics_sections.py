@@ -1,6 +1,5 @@
 """The sections of the report on the recommended macrostates and their kinetics."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -191,6 +190,7 @@ def _check_plot(
     lags: Floats, predicted: Estimate, observed: Estimate, results: LumpResults, caption: str
 ) -> Plot:
     shown = min(predicted.value.shape[1], _CHECKED_MACROSTATES)
+    caption += " The lines are predicted, and the points are observed."
     if shown < predicted.value.shape[1]:
         caption += f" Only the {shown} most populated macrostates are drawn."
     draw = partial(
@@ -201,7 +201,7 @@ def _check_plot(
         shown,
         results.time_unit,
     )
-    return Plot("chapman_kolmogorov", caption, draw, (WIDTH, 1.6 + 1.2 * math.ceil(shown / 4)))
+    return Plot("chapman_kolmogorov", caption, draw, (WIDTH, 2.9))
 
 
 def _sides(kinetics: MacroKinetics, process: int) -> str:

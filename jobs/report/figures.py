@@ -10,6 +10,7 @@ from .style import STYLE
 
 _NO_DATES: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_RANGE_WITH_MINOR_TICKS = 100  # Beyond it, the decades' own ticks say enough.
+_MOST_TICKS = 6
 
 
 def draw(plot: Plot, paths: list[Path], outputs: Outputs, made_from: str = "") -> None:
@@ -23,8 +24,9 @@ def draw(plot: Plot, paths: list[Path], outputs: Outputs, made_from: str = "") -
         plot.draw(figure)
         for axes in figure.axes:
             axes.spines[:].set_in_layout(False)  # Slow to measure, and within the labels anyway.
-            _tidy_log_axis(axes.xaxis)
-            _tidy_log_axis(axes.yaxis)
+            for axis in (axes.xaxis, axes.yaxis):
+                _tidy_log_axis(axis)
+                _fix_ticks(axis)
         if engine := figure.get_layout_engine():  # Left to `savefig`, it costs a second drawing.
             engine.execute(figure)
             figure.set_layout_engine(None)
@@ -34,8 +36,22 @@ def draw(plot: Plot, paths: list[Path], outputs: Outputs, made_from: str = "") -
                 figure.savefig(aside, format=kind, metadata=_NO_DATES.get(kind))
 
 
+def _fix_ticks(axis: Any) -> None:
+    """Choose the ticks once. Matplotlib would do so six times, and also make some out of view."""
+    from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, MaxNLocator
+
+    major, minor = axis.get_major_locator(), axis.get_minor_locator()
+    if isinstance(major, AutoLocator) and len(major()) > _MOST_TICKS + 2:
+        major.set_params(nbins=_MOST_TICKS)  # Leaves room, since the layout may narrow the panel.
+    low, high = sorted(axis.get_view_interval())
+    slack = 1e-9 * (low if axis.get_scale() == "log" else high - low)
+    for locator, replace in ((major, axis.set_major_locator), (minor, axis.set_minor_locator)):
+        if isinstance(locator, MaxNLocator | LogLocator):
+            replace(FixedLocator([x for x in locator() if low - slack <= x <= high + slack]))
+
+
 def _tidy_log_axis(axis: Any) -> None:
-    """Mathtext is off, so that a dollar in a name stays one; log axes would use it."""
+    """Label a log axis with plain numbers. Mathtext is off, so that a name may hold a dollar."""
     from matplotlib.ticker import LogFormatter
 
     class Plain(LogFormatter):

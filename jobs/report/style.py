@@ -11,12 +11,14 @@ STYLE: dict[str, Any] = {
     "axes.spines.top": False,
     "axes.titlesize": 10,
     "axes.titley": 1.0,  # Else every layout pass searches for the title's place.
+    "font.sans-serif": ["DejaVu Sans", "Arial"],  # SVG repeats this list for every label.
     "font.size": 9,
     "image.cmap": "viridis",
     "image.interpolation": "none",
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
+    "savefig.format": "svg",  # Then the layout measures text as SVG does, and needs no pixels.
     "svg.fonttype": "none",
     "svg.hashsalt": "skerry",
     "text.hinting": "none",  # Hinted small text measures narrower than SVG viewers draw it.
