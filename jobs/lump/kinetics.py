@@ -29,7 +29,7 @@ from .settings import LumpSettings
 from .timescales import skipped_lags
 
 # Replicates that estimate the microstate model again are spread over tasks of about this size.
-_ENTRIES_PER_TASK = 2_000_000
+_ENTRIES_PER_TASK = 8_000_000
 # These replicates are far cheaper than the lumpings', and fewer would give a misleading interval.
 _LEAST_REPLICATES = 40
 
@@ -143,7 +143,7 @@ def kinetics_at(
     if lag != own.lag:
         counts = count_transitions(load(parts), lag).among(own.chain.counts.states)
         try:
-            model = estimate(counts, estimator=own.chain.estimator)
+            model = estimate(counts, estimator=own.chain.estimator, quick=True)
         except InputError:
             return None
     scales = untrimmed_timescales(own, model)

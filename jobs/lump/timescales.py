@@ -103,7 +103,7 @@ def scan_at(parts: Parts, lag: int, shortest: int, estimator: Estimator) -> Kine
     """Return the microstate timescales at one lag, if anything is connected there."""
     trajectories = load(parts)
     try:
-        model = estimate(trajectories, lag, estimator=estimator)
+        model = estimate(trajectories, lag, estimator=estimator, quick=True)
     except InputError:
         if lag == 1:  # Then the fault is not the lag's.
             raise
@@ -111,7 +111,7 @@ def scan_at(parts: Parts, lag: int, shortest: int, estimator: Estimator) -> Kine
     whole = model
     if model.chain.trimmed_states and lag > shortest:
         with suppress(InputError):
-            whole = estimate(trajectories, shortest, estimator=estimator)
+            whole = estimate(trajectories, shortest, estimator=estimator, quick=True)
     scales = untrimmed_timescales(whole, model)
     return Kinetics(lag, 1 - model.chain.trimmed_share, scales, {}, {}, {}, {})
 

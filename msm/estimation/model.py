@@ -14,6 +14,7 @@ from ..methods import check_macrostates
 from ..trajectories import GAP, Floats, Ints, translate
 from .counts import Counting, Counts, as_counts, count_transitions, submatrix, trim
 from .lanczos import leading_modes
+from .linear import linked_groups
 from .ordering import canonical_order
 from .reversible import reversible_flows, symmetrised_flows
 from .spectrum import Spectrum, slowest_modes
@@ -49,9 +50,16 @@ class Memo:
 class MarkovModel:
     """A reversible Markov model on the largest connected set. Make one with `estimate`.
 
-    Its properties follow `states`, the user's labels in rising order; `chain` is in the order that
-    the methods work in. Methods share their work through `memo`, and call `on_progress` whenever
-    it is fit to be saved.
+    Its properties follow `states`, which are your labels in rising order.
+
+    Attributes
+    ----------
+    chain : Chain
+        The counts and flows, in the order that the lumping methods work in.
+    memo : Memo
+        Work that the methods share, such as eigenvectors.
+    on_progress : callable
+        The methods call it, without arguments, whenever `memo` is fit to be saved.
     """
 
     chain: Chain
@@ -100,7 +108,17 @@ class MarkovModel:
         return Spectrum(values, vectors[self.order])
 
     def chain_spectrum(self, count: int) -> Spectrum:
-        """Return `spectrum` in the order of `chain`."""
+        """Return `spectrum` in the order of `chain`.
+
+        Parameters
+        ----------
+        count : int
+            How many eigenvalues, the stationary one included.
+
+        Returns
+        -------
+        Spectrum
+        """
         return self._modes("modes", leading_modes, count)
 
     def lumping_spectrum(self, count: int) -> Spectrum:
@@ -108,6 +126,15 @@ class MarkovModel:
 
         The refinement of PCCA+ magnifies the last bits of its eigenvectors, so that another solver
         would change the lumpings, and with them the tables of a stored run that is resumed.
+
+        Parameters
+        ----------
+        count : int
+            How many eigenvalues, the stationary one included.
+
+        Returns
+        -------
+        Spectrum
         """
         return self._modes("spectrum", slowest_modes, count)
 
@@ -119,14 +146,39 @@ class MarkovModel:
         return Spectrum(values[:count], vectors[:, :count])
 
     def once(self, name: str, compute: Callable[[], Sequence[Ints]]) -> list[Ints]:
-        """Return the arrays that `memo` holds under `name`, computing them if need be."""
+        """Compute some arrays, unless `memo` holds them already.
+
+        Parameters
+        ----------
+        name : str
+            Their key in `memo`.
+        compute : callable
+            Takes no arguments, and returns a sequence of arrays.
+
+        Returns
+        -------
+        list of ndarray
+        """
         if name not in self.memo.arrays:
             self.memo.arrays[name] = list(compute())
             self.on_progress()
         return self.memo.arrays[name]
 
     def derived(self, name: str, compute: Callable[[], T]) -> T:
-        """Like `once`, for what is quicker to make again than to save in a checkpoint."""
+        """Like `once`, for what is quicker to make again than to save in a checkpoint.
+
+        Parameters
+        ----------
+        name : str
+            The key of the result.
+        compute : callable
+            Takes no arguments.
+
+        Returns
+        -------
+        object
+            What `compute` returned the first time.
+        """
         if name not in self._derived:
             self._derived[name] = compute()
         return cast(T, self._derived[name])
@@ -142,7 +194,20 @@ class MarkovModel:
         adjusted: bool = False,
         memberships: Floats | None = None,
     ) -> Lumping:
-        """Wrap labels in the order of `chain`, numbering macrostates by falling population."""
+        """Turn a method's result into a `Lumping`.
+
+        Parameters
+        ----------
+        labels : ndarray of shape (microstates,)
+            The macrostate of each microstate, in the order of `chain`.
+        note, adjusted, memberships : optional
+            As in `Lumping`, with the memberships in the order of `chain`.
+
+        Returns
+        -------
+        Lumping
+            Its macrostates are numbered by falling population.
+        """
         labels = compact(labels)
         by_size = np.argsort(-np.bincount(labels, self.chain.populations), kind="stable")
         if memberships is not None:
@@ -151,7 +216,18 @@ class MarkovModel:
         return Lumping(self.states, numbers[labels[self.order]], note, adjusted, memberships)
 
     def chain_labels(self, lumping: Lumping) -> Ints:
-        """Return the macrostates in the order of `chain`, without any that are empty here."""
+        """Put the macrostates of a lumping in the order of `chain`.
+
+        Parameters
+        ----------
+        lumping : Lumping
+            It must hold every connected microstate.
+
+        Returns
+        -------
+        ndarray of shape (microstates,)
+            Macrostates that are empty in this model are left out of the numbering.
+        """
         states = self.chain.counts.states
         labels = translate(states, lumping.microstates, lumping.labels)
         if len(missing := np.sort(states[labels == GAP])):
@@ -170,6 +246,7 @@ def estimate(
     *,
     counting: Counting | None = None,
     estimator: Estimator = "reversible",
+    quick: bool = False,
 ) -> MarkovModel:
     """Trim counts to their most populated connected set, and estimate a reversible model.
 
@@ -185,18 +262,31 @@ def estimate(
     estimator : {"reversible", "symmetrised"}
         ``"reversible"`` is the maximum-likelihood estimate on the strongly connected set.
         ``"symmetrised"`` is ``C + C^T``, which drops only states with no link to the rest.
+    quick : bool
+        Estimate a large model to about six digits instead of ten, which is several times faster if
+        it has very slow processes. That is plenty for timescales, but it can change a lumping.
 
     Returns
     -------
     MarkovModel
         The model on the connected microstates.
+
+    Notes
+    -----
+    The reversible estimate is found by Newton's method with conjugate gradients, or with a banded
+    factorisation for long, thin chains. The microstates are first put in an order that a hash of
+    their counts decides. Rounding and ties therefore fall the same way however you number them,
+    except among states whose counts are exactly alike.
     """
     if estimator not in ("reversible", "symmetrised"):
         raise InputError(f"estimator is reversible or symmetrised, not {estimator!r}")
     counts = _counts_of(data, lag, counting)
     kept = trim(counts, directed=estimator == "reversible")
     kept = kept.select(canonical_order(kept.matrix))
-    flows = (reversible_flows if estimator == "reversible" else symmetrised_flows)(kept.matrix)
+    if estimator == "symmetrised":
+        flows = symmetrised_flows(kept.matrix)
+    else:
+        flows = reversible_flows(kept.matrix, linked_groups(kept.matrix) if quick else None)
     trimmed = len(counts.states) - len(kept.states)
     share = 1 - float(kept.matrix.sum() / counts.matrix.sum()) if trimmed else 0.0
     return MarkovModel(Chain(kept, flows, flows.sum(axis=1), estimator, trimmed, share))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..estimation.counts import components, tidy
-from ..estimation.linear import laplacian_of, solve_laplacian
+from ..estimation.linear import laplacian_of, linked_groups, solve_laplacian
 from ..estimation.reversible import reversible_flows
 from ..evaluation.evidence import lumped
 from ..trajectories import Floats, Ints
@@ -29,7 +29,7 @@ def summed_flows(flows: csr_array, labels: Ints, lag: int) -> Projection:
 def excess_visits(flows: csr_array, labels: Ints) -> Floats:
     """Return a basis of the time that a walk from each microstate spends in each macrostate."""
     sources, _, _ = _sources(flows, labels)
-    visits = solve_laplacian(flows, sources, 1e-8)
+    visits = solve_laplacian(flows, sources, 1e-8, linked_groups(flows))
     visits -= flows.sum(axis=1) @ visits
     return visits
 

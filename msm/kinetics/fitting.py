@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from ...common.errors import InputError
 from ...common.seeds import stream
 from ..estimation.counts import tidy
+from ..estimation.linear import linked_groups
 from ..estimation.model import MarkovModel
 from ..estimation.reversible import reversible_flows, symmetrised_flows
 from ..evaluation.bootstrap import BLOCK_TIMESCALES, Blocks, cut_blocks
@@ -160,9 +161,10 @@ def refit(
         for counts in np.tensordot(_weights(seed, numbers, len(tallies)), tallies, 1):
             found.append(with_memory(counts, fit.memory_steps, model.lag) or fit.projection)
         return Projection.stack(found, fit.projection)
-    estimate = reversible_flows if model.chain.estimator == "reversible" else symmetrised_flows
+    reversible, groups = model.chain.estimator == "reversible", linked_groups(model.chain.flows)
     for number in numbers:
-        flows = estimate(_reweighted(model, blocks, stream(seed, "kinetics", number)))
+        drawn = _reweighted(model, blocks, stream(seed, "kinetics", number))
+        flows = reversible_flows(drawn, groups) if reversible else symmetrised_flows(drawn)
         if fit.basis is None:
             found.append(summed_flows(flows, fit.labels, model.lag))
         else:

@@ -9,6 +9,7 @@ from skerry.msm.estimation import chebyshev
 from skerry.msm.estimation import counts as counts_module
 from skerry.msm.estimation.counts import tidy
 from skerry.msm.estimation.lanczos import leading_modes
+from skerry.msm.estimation.linear import linked_groups
 from skerry.msm.estimation.spectrum import Spectrum, modes_and_spares, slowest_modes
 from skerry.msm.kinetics.macro_model import longest_stays
 from skerry.msm.trajectories import as_trajectories
@@ -69,6 +70,19 @@ def test_estimate_is_the_fixed_point_far_from_equilibrium(counts):
     ratio, both = counts.sum(axis=1) / model.populations, (counts + counts.T).tocoo()
     again = np.bincount(both.row, both.data / (ratio[both.row] + ratio[both.col]))
     np.testing.assert_allclose(again, model.populations, rtol=1e-7)
+
+
+def test_the_quick_estimate_of_a_large_slow_chain_is_the_fixed_point():
+    steps = np.random.default_rng(0).integers(-8, 9, 100_000)
+    basins = np.random.default_rng(1).choice(3, len(steps), p=[0.99, 0.005, 0.005]).cumsum() % 12
+    model = msm.estimate(steps.cumsum() % 150 * 12 + basins, 1, quick=True)
+    counts, populations = model.chain.counts.matrix, model.chain.populations
+    assert 1 < linked_groups(counts).max() < counts.nnz**0.5
+    ratio, both = counts.sum(axis=1) / populations, (counts + counts.T).tocoo()
+    again = np.bincount(both.row, both.data / (ratio[both.row] + ratio[both.col]))
+    np.testing.assert_allclose(again, populations, rtol=1e-7)
+    exact = msm.estimate(model.chain.counts)
+    np.testing.assert_allclose(model.populations, exact.populations, rtol=1e-6)
 
 
 def test_symmetrised_estimate_trims_nothing():
