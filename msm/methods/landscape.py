@@ -7,7 +7,7 @@ Among thousands of rare states any search can fit noise, so a prior on lumpings,
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -89,6 +89,10 @@ class Landscape:
             chain - xlogy(arrivals, arrivals).sum() + self.pull * gammaln(sums.members).sum()
         )
 
+    def missed(self, flows: Floats) -> Ints:
+        """Return the processes whose floors a lumping with these summed flows does not reach."""
+        return np.flatnonzero(self._limits(flows).decays > -np.expm1(-1 / self.floors))
+
     def penalty(self, flows: Floats) -> float:
         """Return what a lumping with these summed flows pays, in nats."""
         return float(self._cost(self._limits(flows).decays))
@@ -144,11 +148,17 @@ class Landscape:
     def _limits(self, flows: Floats) -> Limits:
         if not (count := len(self.floors)):
             return Limits(np.zeros((0, len(flows))), np.zeros(0), *self._terms)
-        scale = np.maximum(flows.sum(axis=1), 1e-300) ** -0.5
-        values, vectors = np.linalg.eigh(flows * scale * scale[:, None])
-        slowest = slice(-2, -2 - count, -1)
-        modes = np.multiply(vectors.T[slowest], scale, order="C")
-        return Limits(modes, 1 - values[slowest], *self._terms)
+        return Limits(*_slow_modes(flows.tobytes(), len(flows), count), *self._terms)
+
+
+@lru_cache(maxsize=1)
+def _slow_modes(flows: bytes, size: int, count: int) -> tuple[Floats, Floats]:
+    """Return the slowest modes of summed flows, and their decays. A climb often asks twice."""
+    matrix = np.ndarray((size, size), buffer=flows)
+    scale = np.maximum(matrix.sum(axis=1), 1e-300) ** -0.5
+    values, vectors = np.linalg.eigh(matrix * scale * scale[:, None])
+    slowest = slice(-2, -2 - count, -1)
+    return np.multiply(vectors.T[slowest], scale, order="C"), 1 - values[slowest]
 
 
 def noise_scale(counts: Counts) -> float:

@@ -1,5 +1,6 @@
 """An island of lumpings, as the island driver runs it."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -8,7 +9,6 @@ import numpy as np
 
 from ...common.seeds import stream
 from ...engine.driver import Handle, IslandFactory
-from ..evaluation.keeping import SlowTest
 from ..trajectories import Ints
 from .landscape import Landscape
 from .sweep import Sums
@@ -19,6 +19,8 @@ _TOURNAMENT = 3
 _CROSSOVER_SHARE = 0.25
 _SWEEPS_BEFORE_MERGING, _SWEEPS_AFTER = 3, 8
 _MOST_BIRTHS = 12
+# An island rests if so many births have not beaten the best founder, until a better migrant comes.
+_PATIENCE = 24
 
 
 class Partition(NamedTuple):
@@ -35,7 +37,7 @@ class Partition(NamedTuple):
     def of(cls, landscape: Landscape, labels: Ints, sums: Sums | None = None) -> "Partition":
         """Score a lumping of the landscape's nodes."""
         sums = sums or landscape.sums(labels)
-        missed = SlowTest(landscape.floors).shortfalls(sums.flows).nonzero()[0]
+        missed = landscape.missed(sums.flows)
         if not len(missed):
             return cls(len(landscape.floors), landscape.objective(sums), labels)
         value = landscape.objective(sums) - landscape.penalty(sums.flows)
@@ -101,7 +103,10 @@ class LumpingIsland:
         births = min(size, _MOST_BIRTHS, max(1, 100 * _MOST_BIRTHS // size))
         while self.update < goal:
             random = stream(self.name[0], "evolved", self.name[1], self.update)
-            for _ in range(births if 1 < size < len(self.members[0].labels) else 0):
+            best, founder = self.members[0], self.founders.members[0]
+            unbeaten = math.isclose(best.value, founder.value, rel_tol=1e-12)
+            resting = unbeaten and self.update * births >= _PATIENCE
+            for _ in range(births if 1 < size < len(best.labels) and not resting else 0):
                 self.receive([self._child(size, random)])
             self.update += 1
             yield

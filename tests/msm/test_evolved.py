@@ -105,6 +105,18 @@ def test_an_island_carries_on_from_a_snapshot():
     assert [x.value for x in begun.members] != [x.value for x in whole.members]
 
 
+def test_an_island_rests_until_its_best_founder_is_beaten(monkeypatch):
+    model, method = model_of(random_counts(80, 3, blocks=9)), msm.Evolved()
+    island = method.archipelago(Held(method.founders(model, 6))).factory.island(0, None)
+    best, births = island.members[0], []
+    monkeypatch.setattr(island, "_child", lambda *_: births.append(1) or best)
+    list(island.advance(10))
+    assert len(births) == 24
+    island.receive([best._replace(value=best.value + 1)])
+    list(island.advance(12))
+    assert len(births) == 36
+
+
 @pytest.mark.parametrize("size", [1, 2, 8, 9])
 def test_the_least_and_greatest_sizes(size):
     assert msm.lump(model_of(counts_with_a_trap(0)), "evolved", size).macrostates == size
