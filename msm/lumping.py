@@ -12,11 +12,26 @@ from .trajectories import Floats, Ints, checked_labels, translate
 
 @dataclass(frozen=True)
 class Lumping:
-    """The macrostate ``labels[i]``, from 0, of each of the user's `microstates`.
+    """An assignment of microstates to M macrostates.
 
-    `note` gives the method's own parameters. If it could not reach the number of macrostates by
-    itself, `adjusted` is set and `note` says what was done instead. PCCA+ also gives
-    `memberships`, of shape (microstates, macrostates).
+    Parameters
+    ----------
+    microstates : array_like of shape (microstates,)
+        Your labels of the microstates.
+    labels : array_like of shape (microstates,)
+        The macrostate of each, from 0 to M - 1.
+    note : str
+        What the method has to say, such as the parameters that it chose.
+    adjusted : bool
+        Whether the method missed M by itself. Then `note` says what was done about it.
+    memberships : ndarray of shape (microstates, M), optional
+        The fuzzy memberships of PCCA+.
+
+    Examples
+    --------
+    >>> from skerry import msm
+    >>> msm.Lumping([3, 4, 7], [0, 0, 1]).assign([3, 7, 9]).tolist()
+    [0, 1, -1]
     """
 
     microstates: Ints
@@ -38,16 +53,33 @@ class Lumping:
         return int(self.labels.max()) + 1
 
     def assign(self, trajectory: ArrayLike) -> Ints:
-        """Map microstate labels to macrostates, with -1 for gaps, trimmed and unseen states."""
+        """Turn a trajectory of microstates into one of macrostates.
+
+        Parameters
+        ----------
+        trajectory : array_like of int
+            Microstate labels, in any shape.
+
+        Returns
+        -------
+        ndarray
+            Of the same shape, with -1 for gaps and for microstates that the lumping lacks.
+        """
         frames = np.asarray(trajectory)
         checked = checked_labels("the trajectory", frames.ravel())
         return translate(checked, self.microstates, self.labels).reshape(frames.shape)
 
 
 class MergeTree(NamedTuple):
-    """Merge `k` puts state ``absorbed[k]``'s group into that of ``kept[k]``, at ``heights[k]``.
+    """The merges of BACE or MPP, first to last. States are positions in `MarkovModel.chain`.
 
-    States are positions in `MarkovModel.chain`, and an absorbed state never appears again.
+    Attributes
+    ----------
+    absorbed, kept : ndarray of shape (microstates - 1,)
+        Merge `k` puts the group of ``absorbed[k]`` into that of ``kept[k]``. An absorbed state
+        never appears again.
+    heights : ndarray of shape (microstates - 1,)
+        The log Bayes factor, or the Q_min, of each merge.
     """
 
     absorbed: Ints
@@ -55,7 +87,18 @@ class MergeTree(NamedTuple):
     heights: Floats
 
     def cut(self, macrostates: int) -> Ints:
-        """Return the state that names each state's group when so many groups are left."""
+        """Stop the merges when so many groups are left.
+
+        Parameters
+        ----------
+        macrostates : int
+            The number of groups.
+
+        Returns
+        -------
+        ndarray of shape (microstates,)
+            For each state, the state that names its group.
+        """
         parent = np.arange(len(self.kept) + 1)
         merges = len(parent) - macrostates
         parent[self.absorbed[:merges]] = self.kept[:merges]

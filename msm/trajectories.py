@@ -23,25 +23,53 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 40_000
 
 @dataclass(frozen=True)
 class Trajectories:
-    """Trajectories laid end to end: number `i` is ``frames[offsets[i]:offsets[i + 1]]``."""
+    """Discrete trajectories, laid end to end. Make them with `read_trajectories`.
+
+    Attributes
+    ----------
+    frames : ndarray of shape (frames,)
+        The microstate of each frame, or -1 for a gap.
+    offsets : ndarray of shape (trajectories + 1,)
+        Trajectory `i` is ``frames[offsets[i]:offsets[i + 1]]``.
+    names : list of str
+        The name of each trajectory, for tables and messages.
+    """
 
     frames: Ints
     offsets: Ints
     names: list[str]
 
     def split(self) -> list[Ints]:
-        """Return one array per trajectory."""
+        """Take the trajectories apart.
+
+        Returns
+        -------
+        list of ndarray
+            One array of labels for each trajectory.
+        """
         return np.split(self.frames, self.offsets[1:-1])
 
     def stretches(self) -> tuple[Ints, Ints]:
-        """Return the starts and stops of the runs of frames with no gap and no trajectory end."""
+        """Find the unbroken stretches of frames, which end at a gap or with their trajectory.
+
+        Returns
+        -------
+        starts, stops : ndarray of shape (stretches,)
+            Stretch `i` is ``frames[starts[i]:stops[i]]``.
+        """
         present = self.frames != GAP
         edges = np.union1d(self.offsets, np.flatnonzero(present[1:] != present[:-1]) + 1)
         kept = present[edges[:-1]]
         return edges[:-1][kept], edges[1:][kept]
 
     def copies(self) -> list[tuple[str, str]]:
-        """Return the names of (original, copy), for trajectories too varied to agree by chance."""
+        """Find trajectories that repeat another, and vary too much to agree by chance.
+
+        Returns
+        -------
+        list of (str, str)
+            The names of each original and its copy.
+        """
         first: dict[bytes, int] = {}
         runs, found = self.split(), []
         for i, run in enumerate(runs):
@@ -53,7 +81,13 @@ class Trajectories:
         return found
 
     def labels(self) -> Ints:
-        """Return the labels that occur, in rising order."""
+        """List the microstates that occur.
+
+        Returns
+        -------
+        ndarray of shape (microstates,)
+            Their labels, in rising order.
+        """
         top = int(self.frames.max())
         if top > len(self.frames):
             return np.setdiff1d(self.frames, [GAP]).astype(np.int64)

@@ -20,11 +20,21 @@ _CHUNK_FRAMES = 1 << 22
 
 @dataclass(frozen=True)
 class Counts:
-    """Transitions seen between microstates, `lag` frames apart.
+    """Transitions seen between microstates. Make them with `count_transitions` or `as_counts`.
 
-    Row and column `i` of `matrix` belong to the user's label ``states[i]``. `redundancy` raw
-    counts make one effective count: `lag` of them for a sliding window, whose transitions overlap.
-    `start` is the first label if the counts come from one unbroken trajectory.
+    Attributes
+    ----------
+    matrix : csr_array of shape (microstates, microstates)
+        The raw counts from the row's microstate to the column's.
+    states : ndarray of shape (microstates,)
+        Your label for each row and column.
+    lag : int
+        The lag in frames.
+    redundancy : int
+        How many raw counts make one effective count. For a sliding window, whose transitions
+        overlap, it is the lag.
+    start : int
+        The first label if the counts come from one unbroken trajectory, and otherwise -1.
     """
 
     matrix: csr_array
@@ -51,17 +61,56 @@ class Counts:
         return levels, states
 
     def select(self, rows: Ints) -> "Counts":
-        """Keep these rows and the same columns, in this order."""
+        """Keep some microstates, chosen by position.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            The rows to keep, in their new order. The same columns are kept.
+
+        Returns
+        -------
+        Counts
+        """
         return replace(self, matrix=submatrix(self.matrix, rows), states=self.states[rows])
 
     def among(self, states: Ints) -> "Counts":
-        """Keep those of the labels `states` that are here, in that order."""
+        """Keep some microstates, chosen by label.
+
+        Parameters
+        ----------
+        states : ndarray of int
+            The labels to keep, in their new order. Those without a row here are skipped.
+
+        Returns
+        -------
+        Counts
+        """
         rows = translate(states, self.states, np.arange(len(self.states)))
         return self.select(rows[rows != GAP].astype(np.int32))
 
 
 def count_transitions(data: Trajectories | ArrayLike | Iterable[ArrayLike], lag: int) -> Counts:
-    """Count with a sliding window, never across a gap (-1) or from one trajectory to the next."""
+    """Count transitions with a sliding window, never across a gap or between trajectories.
+
+    Parameters
+    ----------
+    data : Trajectories, array_like or list of array_like
+        The microstate of each frame, as a whole number from 0, or -1 for a gap.
+    lag : int
+        The lag in frames.
+
+    Returns
+    -------
+    Counts
+        It has a row for each label that occurs, in rising order.
+
+    Examples
+    --------
+    >>> from skerry import msm
+    >>> msm.count_transitions([0, 0, 5, -1, 5, 0], lag=1).matrix.toarray().tolist()
+    [[1.0, 1.0], [1.0, 0.0]]
+    """
     trajectories = as_trajectories(data)
     starts, stops = trajectories.stretches()
     _check_lag(lag)
@@ -84,11 +133,24 @@ def as_counts(
     *,
     percentages: bool | None = None,
 ) -> Counts:
-    """Wrap a dense or sparse count matrix, or a deeptime ``TransitionCountModel``.
+    """Check a count matrix, or take the counts from deeptime.
 
-    A bare matrix needs `lag` and `counting`; its states are numbered from 0. A deeptime model
-    brings its own lag, counting mode and state symbols. Fractions whose rows all sum to 100 are
-    refused, unless `percentages` is False.
+    Parameters
+    ----------
+    data : array_like, sparse matrix or TransitionCountModel
+        A square matrix, whose states are numbered from 0, or a deeptime count model, which brings
+        its own lag, counting mode and state symbols.
+    lag : int, optional
+        The lag in frames. A bare matrix needs it.
+    counting : {"sliding", "effective"}, optional
+        How a bare matrix was counted: from every frame, or once for each lag.
+    percentages : bool, optional
+        Fractions whose rows sum to 100 are refused as percentages, unless this is False.
+
+    Returns
+    -------
+    Counts
+        States that have no counts are left out.
     """
     states = None
     if hasattr(data, "count_matrix"):

@@ -34,10 +34,22 @@ class Blocks:
 
 
 def cut_blocks(model: MarkovModel, data: Trajectories | Iterable[ArrayLike]) -> Blocks:
-    """Take whole trajectories if there are 20, else cut blocks five slowest timescales long.
+    """Cut the trajectories into nearly independent blocks, for `replicate` to draw from.
 
-    Blocks are made shorter to reach 20, but never shorter than two lags. `data` are the
-    trajectories that `model` was estimated from.
+    Twenty or more trajectories are taken whole. Fewer are cut into blocks of five times the slowest
+    timescale or 50 lags, whichever is longer. Blocks shrink to make at least 20, but never below
+    two lags, and grow to make at most about 1,000. No transition crosses a cut.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    data : Trajectories or list of ndarray
+        The trajectories that `model` was estimated from.
+
+    Returns
+    -------
+    Blocks
     """
     trajectories, counts = as_trajectories(data), model.chain.counts
     slowest = float(np.nan_to_num(timescales(model)[0]))
@@ -70,7 +82,25 @@ def cut_blocks(model: MarkovModel, data: Trajectories | Iterable[ArrayLike]) -> 
 def replicate(
     model: MarkovModel, blocks: Blocks | None, random: np.random.Generator
 ) -> tuple[MarkovModel, Counts]:
-    """Return the model of one `resample`, trimmed afresh, and the omitted counts on its states."""
+    """Draw one bootstrap replicate, and trim and estimate it afresh.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The model of all the data.
+    blocks : Blocks or None
+        From `cut_blocks`. With None, each effective count is drawn a Poisson(1) number of times,
+        which ignores the correlation between transitions.
+    random : numpy.random.Generator
+        Makes the draw.
+
+    Returns
+    -------
+    model : MarkovModel
+        The replicate's model.
+    omitted : Counts
+        The counts that were never drawn, among that model's microstates, for `compare`.
+    """
     drawn, omitted = resample(model.chain.counts, blocks, random)
     result = estimate(drawn, estimator=model.chain.estimator)
     return result, omitted.among(result.chain.counts.states)

@@ -43,11 +43,28 @@ def compare(
     omitted: Counts | None = None,
     counts: Counts | None = None,
 ) -> dict[str, Floats]:
-    """Return each measure as an array with a row per lumping; a None lumping's row is NaN.
+    """Measure several lumpings of one model, as the paper does.
 
-    ``overlap_*`` and ``*mutual_information`` have a column per lumping too, and ``timescale`` and
-    ``flux`` one per process. ``omitted_score`` needs the `omitted` counts of a replicate. `counts`
-    replaces the model's own in the scores. Both are in the order of ``model.chain``.
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    lumpings : sequence of Lumping or None
+        None stands for a method that failed, and gets NaN.
+    priors : Priors
+        The pseudo-counts, and the kind of chain.
+    omitted : Counts, optional
+        The counts that a `replicate` left out. ``omitted_score`` is NaN without them.
+    counts : Counts, optional
+        Replaces the model's own counts in the scores. Like `omitted`, it must be in the order of
+        ``model.chain``.
+
+    Returns
+    -------
+    dict of str to ndarray
+        Each measure has a row for each lumping. ``overlap_*`` and ``*mutual_information`` have a
+        column for each lumping too. ``timescale``, in frames, and ``flux`` have one for each of
+        ten processes. Scores and entropies are in nats.
     """
     n, counts = len(lumpings), counts or model.chain.counts
     measures = {name: np.full(n, np.nan) for name in _SINGLE}
@@ -90,7 +107,20 @@ def joint_populations(first: Ints, second: Ints, populations: Floats) -> Floats:
 
 
 def overlap(joint: Floats, matching: Matching = "optimal") -> float:
-    """Return the population in matched macrostates, under the best matching or the paper's."""
+    """Match the macrostates of two lumpings, and return the population that they share.
+
+    Parameters
+    ----------
+    joint : ndarray of shape (M1, M2)
+        The population that each macrostate of one lumping shares with each of the other.
+    matching : {"optimal", "stable_marriage"}
+        The matching with most overlap, or the paper's.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+    """
     if matching == "optimal":
         from scipy.optimize import linear_sum_assignment
 
@@ -112,5 +142,16 @@ def entropy(populations: Floats) -> float:
 
 
 def mutual_information(joint: Floats) -> float:
-    """Return the mutual information of two lumpings in nats, from `joint_populations`."""
+    """Return the mutual information of two lumpings.
+
+    Parameters
+    ----------
+    joint : ndarray of shape (M1, M2)
+        The population that each macrostate of one lumping shares with each of the other.
+
+    Returns
+    -------
+    float
+        In nats.
+    """
     return max(0.0, entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(joint))

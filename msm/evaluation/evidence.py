@@ -21,7 +21,18 @@ from ..trajectories import Floats, Ints
 
 @dataclass(frozen=True)
 class Priors:
-    """Pseudo-counts for each pair of macrostates and each microstate, and the kind of chain."""
+    """The priors of the evidence.
+
+    Parameters
+    ----------
+    transitions : float
+        The pseudo-count for each pair of macrostates.
+    emissions : float
+        The pseudo-count for each microstate within its macrostate.
+    reversible : bool
+        Take the paper's prior on reversible chains, the edge-reinforced random walk, instead of a
+        Dirichlet prior on each row. It is exact only for a single trajectory.
+    """
 
     transitions: float = 1.0
     emissions: float = 1.0
@@ -32,7 +43,22 @@ DEFAULT_PRIORS = Priors()
 
 
 def log_evidence(model: MarkovModel, lumping: Lumping, priors: Priors = DEFAULT_PRIORS) -> float:
-    """Return the log probability of the model's effective counts under `lumping`, in nats."""
+    """Return the log probability of the model's effective counts under a lumping.
+
+    Parameters
+    ----------
+    model : MarkovModel
+        The microstate model.
+    lumping : Lumping
+        It must hold every connected microstate.
+    priors : Priors
+        The pseudo-counts, and the kind of chain.
+
+    Returns
+    -------
+    float
+        In nats; larger is better. Compare only evidences of the same counts, lag and microstates.
+    """
     return evidence_of(model.chain.counts, model.chain_labels(lumping), priors)
 
 

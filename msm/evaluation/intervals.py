@@ -32,11 +32,31 @@ class Estimate(NamedTuple):
     high: Floats
 
     def where(self, known: ArrayLike) -> "Estimate":
-        """Return this with NaN wherever `known` is false."""
+        """Blank out what is not known.
+
+        Parameters
+        ----------
+        known : array_like of bool
+            Where it is false, the value and both ends become NaN.
+
+        Returns
+        -------
+        Estimate
+        """
         return Estimate(*(np.where(known, part, np.nan) for part in self))
 
     def scaled(self, factor: float) -> "Estimate":
-        """Return this in another unit."""
+        """Convert to another unit.
+
+        Parameters
+        ----------
+        factor : float
+            Multiplies the value and both ends.
+
+        Returns
+        -------
+        Estimate
+        """
         return Estimate(*(factor * part for part in self))
 
 

@@ -35,7 +35,17 @@ class SlowTest:
 
     @classmethod
     def against(cls, rivals: Iterable[Floats]) -> "SlowTest":
-        """Set the floors from the summed flows of each rival lumping."""
+        """Set the floors from rival lumpings.
+
+        Parameters
+        ----------
+        rivals : iterable of ndarray
+            The summed flows of each, of shape (macrostates, macrostates).
+
+        Returns
+        -------
+        SlowTest
+        """
         flows = list(rivals)
         count = max(map(len, flows), default=1) - 1
         best = np.max([np.zeros(count), *(kept_timescales(x, count) for x in flows)], axis=0)
@@ -46,14 +56,32 @@ class SlowTest:
         return cls(floors[np.where(leading, best > 0, slow)])
 
     def shortfalls(self, flows: Floats) -> Floats:
-        """Return the share of each floor that a lumping misses: 0 where it keeps the process.
+        """Say by how much a lumping misses each floor.
 
-        `flows` are its symmetric summed flows, of shape (macrostates, macrostates), on any scale.
+        Parameters
+        ----------
+        flows : ndarray of shape (macrostates, macrostates)
+            The lumping's symmetric summed flows, on any scale.
+
+        Returns
+        -------
+        ndarray of shape (processes,)
+            The share of the floor that is missing: 0 where the process is kept.
         """
         return (1 - kept_timescales(flows, len(self.floors)) / self.floors).clip(min=0)
 
     def passes(self, flows: Floats) -> bool:
-        """Say whether the lumping with these summed flows keeps every process."""
+        """Say whether a lumping keeps every process.
+
+        Parameters
+        ----------
+        flows : ndarray of shape (macrostates, macrostates)
+            The lumping's symmetric summed flows, on any scale.
+
+        Returns
+        -------
+        bool
+        """
         return not self.shortfalls(flows).any()
 
 

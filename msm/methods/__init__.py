@@ -28,7 +28,20 @@ class Method(Protocol):
     """A frozen dataclass of settings that can lump a model."""
 
     def partition(self, model: "MarkovModel", macrostates: int) -> "Lumping":
-        """Return exactly so many non-empty macrostates, at most as many as there are states."""
+        """Lump a model. Call `lump` instead, which checks the size and remembers the result.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+        macrostates : int
+            How many to make, at most as many as there are microstates.
+
+        Returns
+        -------
+        Lumping
+            It has exactly so many macrostates, and none is empty.
+        """
 
 
 def method_named(name: str, **settings: Any) -> Method:

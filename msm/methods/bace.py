@@ -31,6 +31,7 @@ class Bace:
     """
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         return model.lumping(self.tree(model).cut(macrostates))
 
     def tree(self, model: MarkovModel) -> MergeTree:

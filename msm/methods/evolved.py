@@ -49,6 +49,20 @@ class Evolved:
     seed : int
         Picks the random numbers.
 
+    Notes
+    -----
+    The microstates are put into about 200 groups: BACE's clusters, cut along the borders of the
+    best starting lumping. An island holds five lumpings of these groups. Three children in four are
+    mutants: one macrostate is split along a random mixture of its slow internal modes, and another
+    pair is merged. The others are crosses: one or two macrostates of a second lumping are laid over
+    the parent, and the cheapest pairs are merged.
+
+    Before and after a merge, the child climbs as `Refined` does, and pays a penalty that starts 1%
+    above each timescale to keep. It replaces the island's worst member if it is better, and a
+    lumping that keeps more of the slowest processes is always the better one. An island rests if
+    its first 24 children do not beat the best start. At the end, the best lumping of all climbs by
+    single microstates.
+
     Examples
     --------
     >>> from skerry import msm
@@ -70,6 +84,7 @@ class Evolved:
                 raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         founders = self.founders(model, macrostates)
         results = evolve_islands(InMemory(), {"evolved": self.archipelago(Held(founders))})
         return self.finish(model, founders, [result.load() for result in results["evolved"]])
@@ -78,6 +93,17 @@ class Evolved:
         """Group the microstates, and climb from each start among the lumpings of the groups.
 
         Births then cost the same however many microstates there are.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+        macrostates : int
+            How many to make.
+
+        Returns
+        -------
+        Founders
         """
         rivals = [lumping for _, lumping in starting_lumpings(model, self.starts, macrostates)]
         fine = Landscape.of(model, self.prior, self.size_prior)
@@ -101,7 +127,17 @@ class Evolved:
         return Founders(coarse, groups, fittest(members))
 
     def archipelago(self, founders: Handle[Founders]) -> Archipelago[Partition]:
-        """Return the islands, for the driver to run in memory or over the ranks of a job."""
+        """Set up the islands, for the driver to run in memory or over the ranks of a job.
+
+        Parameters
+        ----------
+        founders : Handle of Founders
+            Loads the result of `founders`.
+
+        Returns
+        -------
+        Archipelago
+        """
         interval = max(1, -(-self.generations // (_MIGRATIONS + 1)))
         migration = Migration(topology="ring", interval=interval, count=1)
         factory = LumpingIslands(founders, self.seed)
@@ -112,7 +148,21 @@ class Evolved:
     def finish(
         self, model: MarkovModel, founders: Founders, champions: Iterable[Partition]
     ) -> Lumping:
-        """Take the islands' best lumping, and let single microstates leave their groups."""
+        """Take the islands' best lumping, and let single microstates leave their groups.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+        founders : Founders
+            What the islands started from.
+        champions : iterable of Partition
+            The best member of each island.
+
+        Returns
+        -------
+        Lumping
+        """
         floors = founders.landscape.floors
         fine = replace(Landscape.of(model, self.prior, self.size_prior), floors=floors)
         best = _climbed(fine, Partition.of(fine, fittest(champions)[0].labels[founders.groups]))

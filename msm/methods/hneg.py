@@ -50,6 +50,11 @@ class Hneg:
         The most clusters in such a part.
     priors : Priors
         Those of the evidence that chooses among the sets of levels.
+
+    Notes
+    -----
+    Levels are solved in ladders of ten, each from the eigenvectors of the level above. With the
+    default `resolution`, a grid needs at most 151 clusterings.
     """
 
     levels: tuple[float, ...] = ()
@@ -68,12 +73,19 @@ class Hneg:
         return Clustering(self.eigenvalue_cut, self.max_clusters)
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         levels = self.levels or best_candidate(self.survey(model), macrostates).levels
         note = f"{len(levels)} levels from {min(levels):.3g} to {max(levels):.3g}"
         return resized(model, self.basins(model, levels), macrostates, note)
 
     def level_sets(self) -> list[tuple[float, ...]]:
-        """Return the sets of levels to choose from."""
+        """List the sets of levels to choose from.
+
+        Returns
+        -------
+        list of tuple of float
+            Each level is a share of the population.
+        """
         if self.levels:
             return [self.levels]
         if self.grid not in _GRIDS:
@@ -90,7 +102,20 @@ class Hneg:
     def survey(
         self, model: MarkovModel, level_sets: Sequence[tuple[float, ...]] | None = None
     ) -> list[Candidate]:
-        """Lump with each set of levels, by default those of the grid."""
+        """Lump with several sets of levels, and score each result.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+        level_sets : sequence of tuple of float, optional
+            By default, those of the grid.
+
+        Returns
+        -------
+        list of Candidate
+            The levels, the number of macrostates and the log evidence of each set.
+        """
         level_sets = self.level_sets() if level_sets is None else level_sets
 
         def score() -> list[Floats]:
@@ -108,7 +133,20 @@ class Hneg:
         ]
 
     def basins(self, model: MarkovModel, levels: Sequence[float]) -> Ints:
-        """Return each state's basin, in the order of the model's chain."""
+        """Find the basins of one set of levels.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+        levels : sequence of float
+            The share of the population in each level.
+
+        Returns
+        -------
+        ndarray of shape (microstates,)
+            The basin of each microstate, in the order of ``model.chain``.
+        """
         flows, (by_rank, rank, _) = model.chain.flows, ranking(model)
         graph = flows.indptr, flows.indices, flows.data
         ranked = flows.indptr, model.derived("ranked", lambda: rank[flows.indices]), flows.data

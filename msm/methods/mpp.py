@@ -32,6 +32,7 @@ class Mpp:
     q_min: float | None = None
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         tree = self.tree(model)
         last = np.flatnonzero(np.diff(tree.heights, append=2))
         sizes = len(tree.kept) + 1 - np.r_[0, last + 1]
@@ -41,7 +42,17 @@ class Mpp:
         return resized(model, tree.cut(sizes[index]), macrostates, note)
 
     def tree(self, model: MarkovModel) -> MergeTree:
-        """Return every merge, with the Q_min at which it happened."""
+        """Return every merge, with the Q_min at which it happened.
+
+        Parameters
+        ----------
+        model : MarkovModel
+            The microstate model.
+
+        Returns
+        -------
+        MergeTree
+        """
         if not 1e-6 <= self.step <= 1:
             raise InputError(f"MPP's step must be between 1e-6 and 1, not {self.step}")
         steps = np.arange(self.step, 1, self.step).round(9)

@@ -15,9 +15,13 @@ _ZERO = 1e-7
 
 @dataclass(frozen=True)
 class Pcca:
-    """Each eigenvector in turn splits, by its sign, the macrostate in which it spreads most."""
+    """Each eigenvector in turn splits, by its sign, the macrostate in which it spreads most.
+
+    It has no settings. Entries under 1e-7 of an eigenvector's largest count as zero.
+    """
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         return model.lumping(split_by_signs(model.lumping_spectrum(macrostates).vectors))
 
 

@@ -27,11 +27,17 @@ class PccaPlus:
     ----------
     objective : {"crispness", "metastability", "none"}
         What the memberships are refined for.
+
+    Notes
+    -----
+    If the refinement leaves a macrostate with no microstate, that macrostate gets back those that
+    it had before, or else its strongest member, whichever makes the lumping more metastable.
     """
 
     objective: Literal["crispness", "metastability", "none"] = "crispness"
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         if self.objective not in ("crispness", "metastability", "none"):
             raise InputError(f"PCCA+ has no objective {self.objective!r}")
         values, vectors = model.lumping_spectrum(macrostates)

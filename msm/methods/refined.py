@@ -27,6 +27,16 @@ class Refined:
         The evidence's pseudo-count per transition.
     size_prior : float
         Scales the prior on lumpings, which resists splits that earn little; 0 turns it off.
+
+    Notes
+    -----
+    The objective is ``Dirichlet chain - sum_I c_I ln c_I + w sum_I ln Gamma(m_I)``, where `c_I` is
+    the effective count into macrostate I, and `m_I` its number of microstates. The second term is
+    the emissions at their maximum likelihood, so no emission prior can mislead the search. The
+    third is the prior on lumpings. Without it, the search divides thousands of rare microstates
+    along their noise, and predicts worse than its start. Its weight `w` is `size_prior`, times a
+    typical occupied cell of the effective counts, times the share of microstates with under five
+    effective counts, and at most 1. So it vanishes for well-sampled models.
     """
 
     starts: tuple[Method, ...] = (Bace(), Pcca(), PccaPlus())
@@ -34,6 +44,7 @@ class Refined:
     size_prior: float = 2.0
 
     def partition(self, model: MarkovModel, macrostates: int) -> Lumping:
+        """Lump `model` into so many macrostates, as `Method.partition` describes."""
         landscape, found = Landscape.of(model, self.prior, self.size_prior), []
         for start, lumping in starting_lumpings(model, self.starts, macrostates):
             name = f"refined {start!r} {macrostates} {self.prior} {landscape.pull}"
