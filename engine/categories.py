@@ -60,7 +60,7 @@ class Vocabulary:
         self, provisional: NDArray[np.floating], least: int = 2, most: int = MOST_LEVELS
     ) -> tuple[list[str], NDArray[np.float64]]:
         """Return the `most` common levels of at least `least` rows, and the rows' final codes."""
-        indices = np.nan_to_num(provisional, nan=-1).astype(np.intp)
+        indices = Text.coded_as(provisional, []).indices
         counts = np.bincount(indices + 1, minlength=len(self.codes) + 1)[1:]
         ranked = sorted(zip((-counts).tolist(), self.codes, strict=True))
         levels = in_order(name for count, name in ranked[:most] if -count >= least)

@@ -19,7 +19,9 @@ def assign_folds(
     rarest = np.full(len(sizes), len(rarity))
     np.minimum.at(rarest, groups, rarity[labels])
     order = stream(seed, "folds").permutation(len(sizes))
-    order = order[np.lexsort((-sizes[order], rarest[order]))]
+    keys = rarest * sizes.max() + sizes.max() - sizes
+    keys = keys.astype(np.min_scalar_type(keys.max()))  # Small integers are sorted far faster.
+    order = order[np.argsort(keys[order], kind="stable")]
     fold_of = np.empty(len(sizes), np.int64)
     fold_of[order] = np.arange(len(sizes)) % folds
     return fold_of[groups]

@@ -96,7 +96,7 @@ def counting_columns(
         for column, name in enumerate(names)
         if table_checks.named_as_identifier(name) and column not in categorical
     ]
-    found = table_checks.row_numbers(values[:, named], [names[column] for column in named])
+    found = table_checks.row_numbers([values[:, named]], [names[column] for column in named])
     columns = [named[place] for place in found]
     if columns:
         warnings.warn(

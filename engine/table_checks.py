@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.tables.layout import NUMBER, is_number
+from .circuits.examples import ValueRows
 
 SAMPLE_ROWS = 512
 
@@ -29,18 +30,23 @@ def named_as_identifier(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(name) or _ID_NAME.fullmatch(name))
 
 
-def row_numbers(values: NDArray[np.float32], names: Sequence[str]) -> list[int]:
+def row_numbers(parts: Sequence[NDArray[np.float32]], names: Sequence[str]) -> list[int]:
     """Return the columns that number the rows, and would give the class of sorted rows away.
 
     They have the name of pandas' index, or hold whole numbers that count up or never repeat.
+    `parts` are the table's rows, in one array or several.
     """
     if names[:1] == ["X"] and "Y" not in names:  # R's name for the row names that it reads back.
         names = ["index", *names[1:]]
-    opening = values[:64]
+    opening = parts[0][:64]
     whole = np.flatnonzero((opening == np.floor(opening)).all(axis=0))
     distinct = (np.diff(np.sort(opening[:, whole], axis=0), axis=0) > 0).sum(axis=0) + 1
     suspects = whole[4 * distinct > len(opening)].tolist()
-    found = {column for column in suspects if _numbers_rows(values[:, column], names[column])}
+    found = {
+        column
+        for column in suspects
+        if _numbers_rows(np.concatenate([part[:, column] for part in parts]), names[column])
+    }
     return sorted(found | {i for i, name in enumerate(names) if _INDEX_NAME.fullmatch(name)})
 
 
@@ -110,23 +116,23 @@ def are_measurements(classes: Sequence[str], sizes: NDArray[np.integer]) -> bool
 
 
 def leaked_rows(
-    training: NDArray[np.float32],
-    training_labels: NDArray[np.integer],
-    test: NDArray[np.float32],
-    test_labels: NDArray[np.integer],
+    digests: NDArray[np.uint64], is_test: NDArray[np.bool_], values: ValueRows
 ) -> NDArray[np.bool_]:
     """Mark the test rows that repeat a training row, if they are far more than chance explains.
 
     In a table of few distinct values, a fresh row repeats a training row about as often as a
-    training row repeats another.
+    training row repeats another. `digests` are the `row_digests` of both kinds of row, and `values`
+    must hold at least the training rows, at the same positions.
     """
-    seen, first, times = np.unique(
-        row_digests(training, training_labels), return_index=True, return_counts=True
-    )
-    digests = row_digests(test, test_labels)
-    repeats: NDArray[np.bool_] = seen.take(seen.searchsorted(digests), mode="clip") == digests
+    ascending = np.sort(digests)
+    if (ascending[1:] != ascending[:-1]).all():
+        return np.zeros(is_test.sum(), bool)
+    training, test = np.flatnonzero(~is_test), digests[is_test]
+    seen, first, times = np.unique(digests[training], return_index=True, return_counts=True)
+    repeats: NDArray[np.bool_] = seen.take(seen.searchsorted(test), mode="clip") == test
     chance = times[times > 1].sum() / len(training)
-    if repeats.any() and chance and _too_fine_to_repeat(training[first[:SAMPLE_ROWS]], len(seen)):
+    sample = training[first[:SAMPLE_ROWS]]
+    if repeats.any() and chance and _too_fine_to_repeat(values[sample], len(seen)):
         chance = 0  # The training rows' own repeats are copies too, as from oversampling.
     error = np.sqrt(chance * (1 - chance) * (1 / len(test) + 2 / len(training)))
     leaked = repeats.sum() > 2 and repeats.mean() > chance + max(4 * error, 0.01)

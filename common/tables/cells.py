@@ -38,7 +38,6 @@ class TextSource(TableSource):
         super().__init__(path)
         self.separator = separator
         self.plain_numbers = True  # Until a batch shows otherwise, numbers need no cleaning.
-        self.decimal_mark = ""
 
 
 class TextBatch:

@@ -42,6 +42,11 @@ class Text(NamedTuple):
             np.where(known, known.cumsum() - 1, -1)[indices], list(compress(spellings, known))
         )
 
+    @staticmethod
+    def coded_as(codes: NDArray[np.floating], spellings: list[str]) -> "Text":
+        """Return the text whose rows have these `codes`, with NaN for missing."""
+        return Text(np.where(np.isnan(codes), -1, codes).astype(np.intp), spellings)
+
     def coded(self, codes: Iterable[float]) -> NDArray[np.float64]:
         """Return each row's code, given one for each spelling. Missing rows get NaN."""
         return np.array([*codes, np.nan]).take(self.indices)
@@ -79,6 +84,8 @@ class TableSource(ABC):
     unit = "line"
     #: How many lines above the header were skipped as titles.
     titles = 0
+    #: The decimal mark that a table of text has used so far, if any.
+    decimal_mark = ""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -5,11 +5,14 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TextIO
 
+from ..errors import InputError
 from ..text import reading
 from .layout import holds_data
 
 _OPENING_CHARACTERS = 1 << 16
 _FEWEST_OPENING_ROWS = 12
+
+Span = tuple[int, int]  # The bytes at which some whole lines of a file start and end.
 
 
 class LineStream:
@@ -25,6 +28,13 @@ class LineStream:
             self.opening.append(line)
             rows += holds_data(line)
         self._unread = io.StringIO("".join(self.opening))
+
+    def keep_to(self, span: Span) -> None:
+        """Read only the lines of `span`. Line numbers are right only in the first span."""
+        self._blocks.close()
+        self._blocks, self._unread = _blocks_within(self.path, span), io.StringIO()
+        next(self._blocks)
+        self.line = len(self.opening) if span[0] else 0
 
     def read(self, size: int) -> str:
         """Return `size` characters and the rest of their last line, or nothing at the end."""
@@ -49,6 +59,19 @@ def _blocks(path: Path) -> Generator[str, int, None]:
         size = yield ""
         while True:
             size = yield _whole_lines(file, size)
+
+
+def _blocks_within(path: Path, span: Span) -> Generator[str, int, None]:
+    try:
+        with path.open("rb") as whole:
+            whole.seek(span[0])
+            content = io.BytesIO(whole.read(span[1] - span[0]))
+        file = io.TextIOWrapper(content, "utf-8" if span[0] else "utf-8-sig")
+        size = yield ""
+        while True:
+            size = yield _whole_lines(file, size)
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
 
 
 def _whole_lines(file: TextIO, size: int) -> str:

@@ -140,14 +140,17 @@ def make_block(stored_plan: Handle[TrainingPlan], shards: Sequence[Shard]) -> Ro
         rows = shard.load()
         count = len(rows.labels)
         padding = 0, -count % 64
-        bits.append(plan.encoding.encode(rows.values)[:, : -(-count // 64)])
+        bits.append(plan.encoding.encode(rows.values))
         labels.append(np.pad(rows.labels, padding))
         groups = rows.groups if plan.grouped else np.arange(count)
         folds.append(np.pad(groups % FOLDS, padding, constant_values=-1))
         balanced.append(np.pad(rows.weights * plan.scales[rows.labels], padding))
     count = sum(map(len, labels))
-    joined = bit_rows(len(plan.encoding), words_for(count))
-    np.concatenate(bits, axis=1, out=joined[:, : count // 64])
+    joined = bits[0]
+    if len(bits) > 1:
+        joined = bit_rows(len(plan.encoding), words_for(count))
+        filled = [part[:, : len(own) // 64] for part, own in zip(bits, labels, strict=True)]
+        np.concatenate(filled, axis=1, out=joined[:, : count // 64])
     padding = 0, 64 * joined.shape[1] - count
     return RowBlock(
         joined,

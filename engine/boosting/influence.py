@@ -5,12 +5,13 @@ from numpy.typing import NDArray
 
 from ...common.seeds import stream
 from ..circuits import Committee, Networks
+from ..circuits.examples import ValueRows
 from ..circuits.weighted import add_scores
 
 ROWS = 2048
 
 
-def influence(committee: Committee, values: NDArray[np.float32], seed: int) -> NDArray[np.float64]:
+def influence(committee: Committee, values: ValueRows, seed: int) -> NDArray[np.float64]:
     """Return the mean change in log-odds when a feature is taken from another of these rows.
 
     Counts of networks rank features well when there are many. Among a few, most networks read most

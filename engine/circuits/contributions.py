@@ -9,15 +9,16 @@ from ...common.compiled import kernel
 from .bits import unpack
 from .committee import Committee
 from .evaluate import KERNEL_ARITY
+from .examples import ValueRows
 from .readable import rules
 
 _PATTERNS = 1 << KERNEL_ARITY
 _BACKGROUND_ROWS = 1024
 
 
-def pattern_shares(committee: Committee, values: NDArray[np.float32]) -> NDArray[np.float32]:
+def pattern_shares(committee: Committee, values: ValueRows) -> NDArray[np.float32]:
     """Return how often each column's inputs take each pattern in some of these rows."""
-    rows = values[:: -(-len(values) // _BACKGROUND_ROWS)]
+    rows = values[np.arange(0, len(values), -(-len(values) // _BACKGROUND_ROWS))]
     flags = _flags(committee, rows)
     inputs = committee.networks.inputs
     patterns = sum(flags[inputs[:, slot]] << slot for slot in range(KERNEL_ARITY))

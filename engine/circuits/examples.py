@@ -1,7 +1,7 @@
 """Labelled rows of feature values, before they are encoded."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,13 @@ class Examples:
         if len(rows) == len(self.labels):
             return self
         return Examples(*(array[rows] for array in vars(self).values()))
+
+
+class ValueRows(Protocol):
+    """An array of shape (rows, features), or a larger table that fetches rows when asked."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: NDArray[np.intp], /) -> NDArray[Any]: ...
 
 
 class Shard(Protocol):

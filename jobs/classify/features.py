@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.errors import InputError
-from ...common.tables.source import ColumnKind, NotANumber, RowBatch, TableSource
+from ...common.tables.source import ColumnKind, NotANumber, RowBatch, TableSource, Text
 from ...engine import table_checks
 from ...engine.categories import Vocabulary, likeness
 from .settings import TableData
@@ -26,11 +26,48 @@ _DATES = (
 _NAMELESS = "Left out, since they have no name: {}."
 
 
+@dataclass(frozen=True)
+class FeatureColumn:
+    """What some rows have shown about a column."""
+
+    name: str
+    kind: str  # a `ColumnKind`
+    declared: bool  # whether the job file gave its kind
+    logarithm: bool
+    percentage: bool | None  # None if it has had no numbers
+    spellings: list[str]  # of its text, by provisional code
+
+
+@dataclass(frozen=True)
+class FeatureCells:
+    """The feature columns of some rows, with provisional codes in place of text."""
+
+    columns: list[FeatureColumn]
+    nameless: list[int]  # columns that have cells but no name
+    values: NDArray[np.float32]  # [rows, columns]
+    sample: NDArray[np.floating]  # a few of the rows, as precise as the file
+
+
+@dataclass(frozen=True)
+class Recoding:
+    """Turns the values of `FeatureCells` into those of the features."""
+
+    kept: list[int]
+    categorical: list[int]
+    codes: NDArray[np.float32]  # [categorical columns, all rows]
+
+    def apply(
+        self, values: NDArray[np.float32], rows: NDArray[np.intp] | slice
+    ) -> NDArray[np.float32]:
+        """Return the features of these `rows` of the table. Their `values` are overwritten."""
+        values[:, self.categorical] = self.codes[:, rows].T
+        return values.take(self.kept, axis=1) if len(self.kept) < values.shape[1] else values
+
+
 @dataclass
 class Features:
     """The columns that are kept. `left_out` has the others, by a sentence that says why."""
 
-    values: NDArray[np.float32]
     names: list[str] = field(default_factory=list)
     categories: dict[str, list[str]] = field(default_factory=dict)
     percentages: list[str] = field(default_factory=list)
@@ -89,69 +126,104 @@ class FeatureReader:
                     values[:, place] = vocabulary.add(batch.text(column))
         self._values.append(values)
 
-    def finish(self) -> Features:
-        """Judge each column, now that all its rows are known."""
-        found = Features(np.concatenate(self._values))
-        self._values.clear()
-        names = [self._names[column] for column in self.columns]
-        counting = set(table_checks.row_numbers(found.values, names))
-        blurred = set(table_checks.lost_in_float32(np.concatenate(self._samples)))
-        kept = []
-        for place, (column, name) in enumerate(zip(self.columns, names, strict=True)):
-            reason = None
-            if vocabulary := self._vocabularies.get(column):
-                levels, found.values[:, place] = vocabulary.settle(found.values[:, place])
-                if not (reason := self._judge_text(column, vocabulary.codes, levels)):
-                    found.categories[name] = levels
-            elif column not in self._declared:
-                if place in counting or (
-                    place in blurred and table_checks.named_as_identifier(name)
-                ):
-                    reason = _ROW_NUMBERS
-                elif place in blurred:
-                    raise self._too_fine(name)
-            if reason:
-                found.left_out.setdefault(reason, []).append(name)
-                continue
-            kept.append(place)
-            if column in self._logarithms:
-                found.logarithms[name := f"log10({name})"] = names[place]
-            if self._source.percentages.get(column):
-                found.percentages.append(name)
-            found.names.append(name)
-        if nameless := [f"column {i + 1}" for i, filled in self._nameless.items() if filled]:
-            found.left_out[_NAMELESS] = nameless
-        if len(kept) < len(names):
-            found.values = found.values.take(kept, axis=1)
-        return found
-
-    def _judge_text(self, column: int, spellings: Collection[str], levels: list[str]) -> str | None:
-        """Return why a column of text is no feature, if it is none."""
-        path, name = self._source.path, self._names[column]
-        doubted = column not in self._declared
-        if doubted and table_checks.are_dates(spellings):
-            return _DATES
-        identifies = not levels or len(spellings) > _MOST_SPELLINGS
-        judged = doubted and not (identifies and table_checks.named_as_identifier(name))
-        if judged and (cell := table_checks.measurement_among(spellings)):
-            raise InputError(
-                f"{path}: column {name!r} looks like numbers, but has text such as {cell!r:.80}. "
-                "Write the numbers alone, and leave the cells of missing ones empty. If they are "
-                "categories, name the column in data.categorical; to leave it out, in data.ignore"
+    def finish(self) -> FeatureCells:
+        """Return all that was read."""
+        columns = [
+            FeatureColumn(
+                self._names[column],
+                kind,
+                column in self._declared,
+                column in self._logarithms,
+                self._source.percentages.get(column),
+                list(self._vocabularies[column].codes) if column in self._vocabularies else [],
             )
-        if identifies:
-            return _IDENTIFIERS
-        if doubted:
-            check_spellings(spellings, path, name)
-        return None
+            for column, kind in zip(self.columns, self._kinds, strict=True)
+        ]
+        nameless = [column for column, filled in self._nameless.items() if filled]
+        values, sample = np.concatenate(self._values), np.concatenate(self._samples)
+        self._values.clear()
+        return FeatureCells(columns, nameless, values, sample)
 
-    def _too_fine(self, name: str) -> InputError:
-        return InputError(
-            f"{self._source.path}: many different values of {name!r} would become equal, since "
-            "features keep 7 digits, between 1e-38 and 1e38. If they span many powers of ten, as "
-            "E-values do, name the column in data.log10. If they are times, subtract the first. "
-            "Only if such small differences mean nothing, name it in data.numeric"
+
+def read_alike(parts: Sequence[FeatureCells]) -> bool:
+    """Tell whether the parts of a table took each column for the same kind of thing."""
+    return all(
+        len({one.kind for one in views} - {"nothing"}) < 2
+        and len({one.percentage for one in views} - {None}) < 2
+        for views in zip(*(part.columns for part in parts), strict=True)
+    )
+
+
+def judge_features(parts: Sequence[FeatureCells], path: Path) -> tuple[Features, Recoding]:
+    """Decide what to do with each column, now that all its rows are known."""
+    found, names = Features(), [column.name for column in parts[0].columns]
+    counting = set(table_checks.row_numbers([part.values for part in parts], names))
+    sample = np.concatenate([part.sample for part in parts])[:: len(parts)]
+    blurred = set(table_checks.lost_in_float32(sample))
+    kept, categorical, codes = [], [], []
+    for place, views in enumerate(zip(*(part.columns for part in parts), strict=True)):
+        column, name, reason = views[0], names[place], None
+        if any(one.kind == "text" for one in views):
+            vocabulary = Vocabulary()
+            provisional = [
+                vocabulary.add(Text.coded_as(part.values[:, place], one.spellings))
+                for part, one in zip(parts, views, strict=True)
+                if len(vocabulary.codes) <= _MOST_SPELLINGS
+            ]
+            levels, settled = vocabulary.settle(np.concatenate(provisional))
+            if not (reason := _judge_text(column, vocabulary.codes, levels, path)):
+                found.categories[name] = levels
+                categorical.append(place)
+                codes.append(settled.astype(np.float32))
+        elif not column.declared:
+            if place in counting or (place in blurred and table_checks.named_as_identifier(name)):
+                reason = _ROW_NUMBERS
+            elif place in blurred:
+                raise _too_fine(name, path)
+        if reason:
+            found.left_out.setdefault(reason, []).append(name)
+            continue
+        kept.append(place)
+        if column.logarithm:
+            found.logarithms[name := f"log10({name})"] = column.name
+        if any(one.percentage for one in views):
+            found.percentages.append(name)
+        found.names.append(name)
+    if nameless := sorted({column for part in parts for column in part.nameless}):
+        found.left_out[_NAMELESS] = [f"column {column + 1}" for column in nameless]
+    shape = len(codes), sum(len(part.values) for part in parts)
+    return found, Recoding(kept, categorical, np.array(codes, np.float32).reshape(shape))
+
+
+def _judge_text(
+    column: FeatureColumn, spellings: Collection[str], levels: list[str], path: Path
+) -> str | None:
+    """Return why a column of text is not a feature, or None if it is one."""
+    name, doubted = column.name, not column.declared
+    if doubted and table_checks.are_dates(spellings):
+        return _DATES
+    identifies = not levels or len(spellings) > _MOST_SPELLINGS
+    judged = doubted and not (identifies and table_checks.named_as_identifier(name))
+    if judged and (cell := table_checks.measurement_among(spellings)):
+        raise InputError(
+            f"{path}: column {name!r} looks like numbers, but has text such as {cell!r:.80}. "
+            "Write the numbers alone, and leave the cells of missing ones empty. If they are "
+            "categories, name the column in data.categorical; to leave it out, in data.ignore"
         )
+    if identifies:
+        return _IDENTIFIERS
+    if doubted:
+        check_spellings(spellings, path, name)
+    return None
+
+
+def _too_fine(name: str, path: Path) -> InputError:
+    return InputError(
+        f"{path}: many different values of {name!r} would become equal, since "
+        "features keep 7 digits, between 1e-38 and 1e38. If they span many powers of ten, as "
+        "E-values do, name the column in data.log10. If they are times, subtract the first. "
+        "Only if such small differences mean nothing, name it in data.numeric"
+    )
 
 
 def read_numbers(

@@ -8,21 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.seeds import stream
-from ...engine.boosting.blocks import deal
 from ...engine.boosting.influence import influence
 from ...engine.circuits import Committee
 from ...engine.circuits.contributions import pattern_shares
-from ...engine.circuits.examples import Examples, Schema
+from ...engine.circuits.examples import Schema, ValueRows
 from ...engine.circuits.scores import tally
 from ...engine.circuits.trained import Trained
 from ...engine.measures import Measures
 from ...engine.runtime import Runner, Stored
-from ...engine.table_checks import leaked_rows
+from ...engine.table_checks import leaked_rows, row_digests
 from ..circuits.training import train
-from .dealt import Dealt, TableShard
+from .dealt import Digests, StoredTable, TableShard, store_training_table
 from .new_rows import NewRows, count_unknown_levels, read_test_table, unknown_levels
 from .results import Assessment, ClassifyResults, Leak
-from .settings import ClassifySettings, TableData
+from .settings import ClassifySettings
 from .training_table import Conventions, read_training_table
 from .validation import check_folds, measure_committee, validate
 
@@ -38,7 +37,7 @@ class Vetting:
 def run(settings: ClassifySettings, runner: Runner) -> ClassifyResults:
     """Train the committees, and score them on the test table or by cross-validation."""
     data, seed = settings.data, settings.seed
-    stored = runner.call("training table", partial(_read_training, data, seed))
+    stored = store_training_table(settings, runner)
     table = stored.load()
     for note in table.notes:
         runner.say(note)
@@ -50,7 +49,8 @@ def run(settings: ClassifySettings, runner: Runner) -> ClassifyResults:
         unusual = [table.conventions] if table.conventions != Conventions() else []
         read = partial(_read_test, data.test, table.schema, data.label, *unusual)
         rows = runner.call("test table", read)
-        vetting = runner.call("test table checks", partial(_vet_stored, stored, rows)).load()
+        vet = partial(_vet_stored, Digests.of(stored, runner), rows)
+        vetting = runner.call("test table checks", vet).load()
     shards = [TableShard(stored, number) for number in range(len(table.shards))]
     trained = train(runner, shards, table.schema, settings, runner.say)
     results = ClassifyResults(trained, seed, table.notes, None, None, table.conventions)
@@ -79,15 +79,8 @@ def check(settings: ClassifySettings) -> list[str]:
         return table.notes
     rows = read_test_table(data.test, table.schema, data.label, table.conventions)
     size = f"{data.test.name} has {len(rows.labels):,} rows."
-    return [*table.notes, size, *_vet(table.schema, table.values, table.labels, rows).notes]
-
-
-def _read_training(data: TableData, seed: int) -> Dealt:
-    table = read_training_table(data)
-    groups, shards = deal(table.labels, seed)
-    groups = groups if table.groups is None else table.groups
-    examples = Examples(table.values, table.labels, table.weights, groups)
-    return Dealt(examples, shards, table.schema, table.notes, table.conventions)
+    digests = row_digests(table.values, table.labels)
+    return [*table.notes, size, *_vet(table.schema, table.values, digests, rows).notes]
 
 
 def _read_test(
@@ -96,15 +89,13 @@ def _read_test(
     return read_test_table(path, schema, label, conventions or Conventions())
 
 
-def _vet_stored(table: Stored[Dealt], rows: Stored[NewRows]) -> Vetting:
-    dealt = table.load()
-    return _vet(dealt.schema, dealt.examples.values, dealt.examples.labels, rows.load())
+def _vet_stored(digests: Digests, rows: Stored[NewRows]) -> Vetting:
+    return _vet(digests.table.load().schema, digests.table, digests.load(), rows.load())
 
 
-def _vet(
-    schema: Schema, values: NDArray[np.float32], labels: NDArray[np.int64], test: NewRows
-) -> Vetting:
-    leaked = leaked_rows(values, labels, test.values, test.labels)
+def _vet(schema: Schema, values: ValueRows, digests: NDArray[np.uint64], test: NewRows) -> Vetting:
+    both = np.append(digests, row_digests(test.values, test.labels))
+    leaked = leaked_rows(both, np.arange(len(both)) >= len(digests), values)
     notes = unknown_levels(schema, count_unknown_levels(schema, test.values), "test rows")
     if leaked.any():
         notes.append(
@@ -114,12 +105,12 @@ def _vet(
     return Vetting(leaked, notes)
 
 
-def _influence(committee: Committee, table: Stored[Dealt], seed: int) -> NDArray[np.float64]:
-    return influence(committee, table.load().examples.values, seed)
+def _influence(committee: Committee, table: StoredTable, seed: int) -> NDArray[np.float64]:
+    return influence(committee, table, seed)
 
 
-def _backgrounds(trained: list[Trained], table: Stored[Dealt]) -> list[NDArray[np.float32]]:
-    return [pattern_shares(one.full, table.load().examples.values) for one in trained]
+def _backgrounds(trained: list[Trained], table: StoredTable) -> list[NDArray[np.float32]]:
+    return [pattern_shares(one.full, table) for one in trained]
 
 
 def _assess(trained: list[Trained], stored: Stored[NewRows], seed: int) -> Assessment:

@@ -18,9 +18,9 @@ from ...engine.driver.stages import Saved
 from ...engine.folds import assign_folds
 from ...engine.measures import Measures, measure
 from ...engine.runtime import Runner, Stored
-from ...engine.table_checks import leaked_rows, row_digests
+from ...engine.table_checks import leaked_rows
 from ..circuits.training import train
-from .dealt import Dealt
+from .dealt import Digests, StoredTable
 from .results import CrossValidation
 from .settings import ClassifySettings
 
@@ -28,21 +28,22 @@ T = TypeVar("T")
 
 USUAL_FOLDS = 5
 LARGE_ROWS = 50_000  # One fold of such a table gives a narrow interval.
+PARTS = 5  # A lone fold is cut into parts, whose spread gives its interval.
 
 
 @dataclass(frozen=True)
 class Split:
     """Which rows each fold holds out."""
 
-    folds: NDArray[np.int64]  # [rows]
-    groups: NDArray[np.int64]  # [rows]
+    folds: NDArray[np.int8]  # [rows]
+    parts: NDArray[np.int8]  # [rows], within their folds
     count: int
     repeats: bool  # whether copies of a row were taken as a group
 
 
 @dataclass(frozen=True)
 class FoldScores:
-    """Scores of shape (parts of the fold, `MEASURES`), for each model trained without it."""
+    """The `MEASURES` on some held-out rows, for each model that was trained without them."""
 
     treatments: dict[str, NDArray[np.float64]]
     sizes: list[NDArray[np.float64]]
@@ -52,15 +53,14 @@ class FoldScores:
 class FoldShard:
     """One shard of the rows outside a fold."""
 
-    table: Stored[Dealt]
+    table: StoredTable
     split: Stored[Split]
     fold: int
     number: int
 
     def load(self) -> Examples:
-        dealt, split = self.table.load(), self.split.load()
-        rows = dealt.shards[self.number]
-        return dealt.examples.take(rows[split.folds[rows] != self.fold])
+        rows = self.table.load().shards[self.number]
+        return self.table.take(rows[self.split.load().folds[rows] != self.fold])
 
 
 @dataclass(frozen=True)
@@ -87,26 +87,30 @@ def check_folds(settings: ClassifySettings, groups: int) -> None:
 
 
 def validate(
-    settings: ClassifySettings, runner: Runner, table: Stored[Dealt]
+    settings: ClassifySettings, runner: Runner, table: StoredTable
 ) -> CrossValidation | None:
     """Cross-validate if the job asks for it, or if nothing else would score the default learner."""
     data, asked = settings.data, settings.folds
     unscored = not (data.test or settings.preset or settings.pooled_files())
     if asked == 0 or (asked is None and not unscored):
         return None
-    deal_out = partial(_split, table, asked or USUAL_FOLDS, bool(data.group), settings.seed)
+    digests = None if data.group else Digests.of(table, runner)
+    deal_out = partial(_split, table, digests, asked or USUAL_FOLDS, settings.seed)
     stored = runner.call("folds", deal_out)
     split = stored.load()
     check_folds(settings, split.count)
     large = len(split.folds) > LARGE_ROWS
-    folds, parts = (1, split.count) if large and not asked else (split.count, 1)
+    folds, parts = split.count, [None]
+    if large and not asked:
+        folds, parts = 1, np.unique(split.parts[split.folds == 0]).tolist()
     if settings.preset or large:  # These take long, so each fold's islands are tasks of their own.
         scores = []
         for fold in range(folds):
             name = f"fold {fold + 1} "
             trained = _train(FoldStages(runner, name), table, stored, fold, settings)
-            score = partial(_score, trained, table, stored, fold, parts, settings.seed)
-            scores.append(runner.call(name + "scores", score).load())
+            score = partial(_score, trained, table, stored, fold, settings.seed)
+            tasks = {str(at): partial(score, part) for at, part in enumerate(parts)}
+            scores += [one.load() for one in runner.map(name + "scores", tasks)]
     else:
         tasks = {
             str(fold + 1): partial(_train_and_score, table, stored, fold, settings)
@@ -121,8 +125,8 @@ def validate(
         folds,
         int((split.folds < folds).sum()),
         "groups" if data.group else "copies of a row" if split.repeats else "",
-        {name: np.concatenate([one.treatments[name] for one in scores]) for name in names},
-        list(map(np.concatenate, zip(*(one.sizes for one in scores), strict=True))),
+        {name: np.array([one.treatments[name] for one in scores]) for name in names},
+        list(map(np.array, zip(*(one.sizes for one in scores), strict=True))),
     )
 
 
@@ -135,22 +139,22 @@ def measure_committee(
     return measure(committee.shares(totals), chosen, labels, committee.calibrated)
 
 
-def _split(table: Stored[Dealt], wanted: int, grouped: bool, seed: int) -> Split:
+def _split(table: StoredTable, stored_digests: Digests | None, wanted: int, seed: int) -> Split:
     rows = table.load().examples
     groups, repeats = rows.groups, False
-    if not grouped:  # A row with a copy in another fold would flatter the score.
+    if stored_digests:  # A row with a copy in another fold would flatter the score.
+        digests = stored_digests.load()
         held = stream(seed, "repeats").random(len(groups)) < 1 / USUAL_FOLDS
-        sides = rows.values[~held], rows.labels[~held], rows.values[held], rows.labels[held]
-        if repeats := bool(held.any() and not held.all() and leaked_rows(*sides).any()):
-            groups = row_digests(rows.values, rows.labels).view(np.int64)
-    groups = np.unique(groups, return_inverse=True)[1]
+        if held.any() and not held.all() and leaked_rows(digests, held, table).any():
+            groups, repeats = np.unique(digests, return_inverse=True)[1], True
     count = min(wanted, int(groups.max()) + 1)
-    return Split(assign_folds(rows.labels, groups, count, seed), groups, count, repeats)
+    dealt = assign_folds(rows.labels, groups, count * PARTS, seed).astype(np.int16)
+    return Split((dealt % count).astype(np.int8), (dealt // count).astype(np.int8), count, repeats)
 
 
 def _train(
     stages: Stages,
-    table: Stored[Dealt],
+    table: StoredTable,
     split: Stored[Split],
     fold: int,
     settings: ClassifySettings,
@@ -166,31 +170,28 @@ def _train(
 
 
 def _train_and_score(
-    table: Stored[Dealt], split: Stored[Split], fold: int, settings: ClassifySettings
+    table: StoredTable, split: Stored[Split], fold: int, settings: ClassifySettings
 ) -> FoldScores:
     trained = _train(InMemory(), table, split, fold, settings)
-    return _score(trained, table, split, fold, 1, settings.seed)
+    return _score(trained, table, split, fold, settings.seed, None)
 
 
 def _score(
     trained: list[Trained],
-    table: Stored[Dealt],
+    table: StoredTable,
     stored_split: Stored[Split],
     fold: int,
-    parts: int,
     seed: int,
+    part: int | None,
 ) -> FoldScores:
-    """Score on a fold. A lone fold is cut into `parts`, whose spread gives its interval."""
+    """Score on a fold, or on one `part` of it."""
     split = stored_split.load()
-    rows = np.flatnonzero(split.folds == fold)
-    groups = np.unique(split.groups[rows], return_inverse=True)[1]
-    examples = table.load().examples
-    part_of = assign_folds(examples.labels[rows], groups, parts, seed)
-    held = [examples.take(rows[part_of == part]) for part in np.unique(part_of)]
+    inside = split.folds == fold
+    held = table.take(np.flatnonzero(inside if part is None else inside & (split.parts == part)))
 
     def scores(committee: Committee) -> NDArray[np.float64]:
-        found = (measure_committee(committee, one.values, one.labels, seed) for one in held)
-        return np.array([(one.area, one.accuracy, one.log_loss) for one in found])
+        found = measure_committee(committee, held.values, held.labels, seed)
+        return np.array([found.area, found.accuracy, found.log_loss])
 
     sized = trained[0].by_size() if trained and trained[0].short else []
     return FoldScores(

@@ -12,7 +12,7 @@ from support.pipes import piped
 from skerry.common.errors import InputError
 from skerry.common.tables import delimited, source, stream
 from skerry.engine.classifier import CircuitClassifier
-from skerry.engine.table_checks import leaked_rows
+from skerry.engine.table_checks import leaked_rows, row_digests
 from skerry.jobs.classify.settings import TableData
 from skerry.jobs.classify.training_table import read_training_table
 
@@ -234,15 +234,19 @@ def test_a_sparse_file_over_the_limit_is_refused_before_it_is_filled_in(tmp_path
 @pytest.mark.parametrize("seed", range(5))
 def test_repeats_are_a_leak_only_beyond_chance(seed):
     rng = np.random.default_rng(seed)
-    labels = np.zeros(600, int)
+
+    def leaked(training, test):
+        both = np.r_[training, test]
+        return leaked_rows(row_digests(both, np.zeros(1200, int)), np.arange(1200) >= 600, training)
+
     for levels in (2, 6, 15, 10**6):
         training, test = rng.integers(levels, size=(2, 600, 3)).astype(np.float32)
-        assert not leaked_rows(training, labels, test, labels).any()
+        assert not leaked(training, test).any()
     copied = np.r_[training[:50], test[50:]]
-    assert np.flatnonzero(leaked_rows(training, labels, copied, labels)).tolist() == [*range(50)]
+    assert np.flatnonzero(leaked(training, copied)).tolist() == [*range(50)]
     # Rows that were oversampled before the split repeat as often within training.
     training, test = training[rng.integers(600, size=(2, 600))]
-    assert leaked_rows(training, labels, test, labels).mean() > 0.5
+    assert leaked(training, test).mean() > 0.5
 
 
 def test_the_classifier_follows_scikit_learns_conventions():
