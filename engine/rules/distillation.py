@@ -69,9 +69,11 @@ class Distillation:
         inside, outside = targets / share**_BALANCE, (1 - targets) / (1 - share) ** _BALANCE
         return inside / (inside + outside), weights * (inside + outside)
 
-    def on(self, rows: NDArray[np.intp]) -> "Distillation":
-        """Return the same on just these rows."""
-        return replace(self, rows=self.rows.take(rows))
+    def drawn(self, wanted: int, rng: np.random.Generator) -> "Distillation":
+        """Return the same on up to `wanted` of the rows, weighted to stand for them all."""
+        rows, stands_for = draw_rows(self.rows.labels + 1, wanted, rng)  # Blends are a class.
+        taken = self.rows.take(rows)
+        return replace(self, rows=replace(taken, weights=taken.weights * stands_for))
 
 
 def draw_rows(

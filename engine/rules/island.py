@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...common.seeds import stream
 from ..boosting.island import modelled_classes
 from ..driver import Handle, IslandFactory
-from .distillation import Distillation, draw_rows
+from .distillation import Distillation
 from .search import Search, as_array
 
 MOST_ROWS = 4096
@@ -51,11 +51,8 @@ class RuleIsland:
 
     def advance(self, goal: int) -> Iterator[None]:
         whole, size, seed = self._factory.source.load(), self._factory.size, self._factory.seed
-        labels = whole.rows.labels + 1  # Blends are drawn as a class of their own.
-        wanted = min(int(np.ceil(SHARE_OF_ROWS * len(labels))), MOST_ROWS)
-        rows, stands_for = draw_rows(labels, wanted, stream(seed, "rule rows", self._index))
-        source = whole.on(rows)
-        source.rows.weights[:] *= stands_for
+        wanted = min(int(np.ceil(SHARE_OF_ROWS * len(whole.rows.labels))), MOST_ROWS)
+        source = whole.drawn(wanted, stream(seed, "rule rows", self._index))
         search, seeds = Search(source.encoding, source.rows.values, size), source.seeds.tolist()
         for label in modelled_classes(source.rows.chances.shape[1])[self.update : goal]:
             search.aim(*source.balanced(label), source.cost)

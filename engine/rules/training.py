@@ -8,6 +8,7 @@ from itertools import chain, permutations
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.seeds import stream
 from ..boosting.island import modelled_classes
 from ..boosting.wiring import ARITY
 from ..circuits import Committee, Encoding, Networks
@@ -24,6 +25,7 @@ ISLANDS = 8
 _NEGLIGIBLE = 0.01  # As a share of the log loss with no rules.
 _ROWS_PER_CONDITION = 30  # So many rows of the rarer side are not told apart by chance.
 _COMPARED_ROWS = 4096
+_CURVE_ROWS = 8192  # The further sizes only draw a curve, so fewer rows will do.
 _SAME_RULE = 0.7  # Two rules count as one if the rows that they cover correlate so well.
 
 
@@ -35,9 +37,51 @@ def shorten(
     seed: int,
     name: str = "short",
 ) -> list[ShortModel]:
-    """Return a model for each of `sizes`. Islands evolve the first, and the others descend from it.
+    """Evolve short rule models that imitate a full committee.
 
-    They are taught by `committee`, a weighted one that was trained on the `shards`.
+    Most users want ``CircuitClassifier(max_rules=10)``, which calls this function.
+
+    Parameters
+    ----------
+    stages : Stages
+        Runs the tasks: ``InMemory()``, or a job's `Runner`.
+    shards : sequence of Shard
+        The rows on which `committee` was trained.
+    committee : Committee
+        A committee of the default learner.
+    sizes : sequence of int
+        The most rules for each class, for each model wanted. The islands evolve the first size.
+        The other sizes descend from the same islands, are fitted to at most 8,192 rows, and have
+        no count of how often their rules recur.
+    seed : int
+        Fixes all random choices.
+    name : str
+        Begins the names of the stages.
+
+    Returns
+    -------
+    list of ShortModel
+        One for each of `sizes`.
+
+    Notes
+    -----
+    Rules choose among the 64 to 128 features on which the committee relies most. Each feature
+    offers up to 31 thresholds, which are the roundest numbers near its quantiles.
+
+    The committee gives a probability to each of up to 32,768 rows, and the rules learn these
+    probabilities, which are less noisy than the labels. A small table is filled up with blends of
+    two rows. In a large table the labels count too: they make up half of the target once 3,000
+    rows lie outside the largest class. A rare class gets more weight, so that the rules rank all
+    rows well.
+
+    Each of eight islands draws three quarters of these rows, or 4,096 at most, and evolves a whole
+    rule set on them. A mutation rewrites part of a rule, replaces two rules, or starts a rule from
+    a condition of the committee. Bit-sliced counters screen 512 conditions at a time. The fitness
+    is the log loss after all weights are fitted again, plus a small cost for each condition.
+
+    The best island's set then takes in any rule of the others that improves it. If a few rules
+    explain many labels completely, the rest are dropped. Last, the weights are fitted to the real
+    proportions of the classes, and rounded to two decimals.
     """
     (teacher,) = stages.map(f"{name} teacher", {"0": partial(_kept, committee)})
     tasks = {
@@ -48,7 +92,10 @@ def shorten(
     classes = len(modelled_classes(len(committee.classes)))
     archipelago = Archipelago(RuleIslands(source, sizes[0], seed), ISLANDS, classes)
     islands = evolve_islands(stages, {name: archipelago}, stage=f"{name} islands")[name]
-    finals = {str(size): partial(recombine, islands, source, teacher, size) for size in sizes}
+    finals = {
+        str(size): partial(recombine, islands, source, teacher, size, seed, size == sizes[0])
+        for size in sizes
+    }
     return [model.load() for model in stages.map(f"{name} models", finals)]
 
 
@@ -62,10 +109,15 @@ def recombine(
     stored_source: Handle[Distillation],
     teacher: Handle[Committee],
     size: int,
+    seed: int,
+    main: bool,
 ) -> ShortModel:
-    """Cross the islands' champions on all the rows, and fit the result's weights."""
+    """Cross the islands' best rule sets, and fit the result's weights."""
     source, champions = stored_source.load(), [island.load().rules for island in islands]
-    classes = source.rows.chances.shape[1]
+    (rows, classes), cost = source.rows.chances.shape, source.cost
+    if not main and rows > _CURVE_ROWS:
+        source = source.drawn(_CURVE_ROWS, stream(seed, "curve rows"))
+        cost *= _CURVE_ROWS / rows
     largest = max(size, *(len(rules) for island in champions for rules in island))
     search = Search(source.encoding, source.rows.values, largest)
     rivals = {
@@ -74,14 +126,14 @@ def recombine(
     }
     sets = {}
     for label, parents in rivals.items():
-        search.aim(*source.balanced(label), source.cost)
+        search.aim(*source.balanced(label), cost)
         fitted = (search.pruned(search.fit(rules), size) for rules in parents)
         best = min(fitted, key=lambda one: one.loss)
         for rule in dict.fromkeys(rule for rules in parents for rule in rules):
             best = best.or_fitter(search.joined(best, rule, size))
         sets[label] = _essential(search, source, label, search.polished(best, size))
     sets = _refitted(search, source, sets)
-    return _described(sets, rivals, source, teacher.load(), size)
+    return _described(sets, rivals if main else {}, source, teacher.load(), size)
 
 
 def _essential(search: Search, source: Distillation, label: int, found: RuleSet) -> RuleSet:
@@ -146,7 +198,8 @@ def _described(
         flags = unpack(_fired(bits, own), len(shares))
         coverage += list(flags @ shares)
         hits += list(flags @ (shares * (rows.labels == label)))
-        recurrence += _recurrence(bits, len(shares), own, [other[1:] for other in rivals[label]])
+        others = [other[1:] for other in rivals.get(label, [])]
+        recurrence += _recurrence(bits, len(shares), own, others) if others else [0] * len(own)
     encoding = replace(source.encoding, features=source.features[source.encoding.features])
     committee = replace(
         teacher,
@@ -161,7 +214,7 @@ def _described(
         np.array(coverage, float),
         np.divide(hits, np.maximum(coverage, 1e-300)),
         np.array(recurrence, np.int64),
-        len(next(iter(rivals.values()))),
+        ISLANDS if rivals else 0,
     )
 
 
