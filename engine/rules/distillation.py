@@ -67,7 +67,11 @@ class Distillation:
         targets, weights = self.targets(label), self.rows.weights
         share = np.clip(targets @ weights / weights.sum(), 1e-9, 1 - 1e-9)
         inside, outside = targets / share**_BALANCE, (1 - targets) / (1 - share) ** _BALANCE
-        return inside / (inside + outside), weights * (inside + outside)
+        weights = weights * (inside + outside)
+        if (self.rows.labels < 0).any():
+            # On a small table, halving the log-odds makes the rules rank the clear cases too.
+            inside, outside = np.sqrt(inside), np.sqrt(outside)
+        return inside / (inside + outside), weights
 
     def drawn(self, wanted: int, rng: np.random.Generator) -> "Distillation":
         """Return the same on up to `wanted` of the rows, weighted to stand for them all."""

@@ -62,7 +62,7 @@ def chances(rows):
 @pytest.fixture(scope="module", params=[(2, None), (3, 4)], ids=["default", "short"])
 def finished(request, tmp_path_factory):
     folder, (classes, most) = tmp_path_factory.mktemp("short"), request.param
-    done = run(folder, patients(500, 0, classes), max_rules=most, folds=2 if most else None)
+    done = run(folder, patients(500, 0, classes), max_rules=most, folds=5 if most else None)
     new = patients(60, 1, classes, ("north", "not south", "west is far", "unseen"))
     new["sex"] = np.append(["X", ""], new["sex"][2:])
     return done, write(folder / "new.csv", new), classes, most
