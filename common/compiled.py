@@ -27,3 +27,11 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     if not numba.config.DISABLE_JIT:
         KernelCache(function, options).attach(dispatcher)
     return cast(Function, dispatcher)
+
+
+def inner_kernel(**options: Any) -> Callable[[Function], Function]:
+    """Make a `kernel` that allocates nothing, and that only other kernels may call.
+
+    It compiles faster, because it has no wrapper for Python. A call from Python would crash.
+    """
+    return kernel(_nrt=False, no_cpython_wrapper=True, **options)

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ...common.intrinsics import broadcast, operation, pointer
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows, read_only
 from ..circuits.simd import load, splat, store
@@ -97,7 +97,7 @@ def _transpose(bits: Bits, turned: Bits, square: Bits) -> None:
                         turned[chunk, 64 * (word + w) + i, part] = square[i, w]
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     """Return the sum and the carry of a full adder."""
     return a ^ b ^ c, (a & b) | ((a ^ b) & c)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ..circuits.bits import Bits
 from ..circuits.weighted import add_columns
 from .counting import CHUNK, add_to_bytes
@@ -71,7 +71,7 @@ def evolve_network(
         step = total / min(max(total * _DRAWS_PER_ERROR, _SMALLEST_SAMPLE), largest)
         size = draw(residuals.sizes, residuals.labels, total, step, own_uniforms[0], sample)
 
-        parent, inherited = -1, 0
+        parent, inherited = -1, int(np.int64(0))  # A bare 0 would compile its callee twice.
         for founder in range(len(founders) if gate % 2 else 0):
             if promise[founder] > (unrelated if parent < 0 else promise[parent]):
                 parent, inherited = founder, 2
@@ -125,7 +125,7 @@ def add_network(gates: Gates, bits: Bits, scores: NDArray[np.float32]) -> None:
     add_columns(inputs[:count], tables[:count], targets[:count], weights[:count], bits, scores)
 
 
-@kernel(_nrt=False, fastmath=True)
+@inner_kernel(fastmath=True)
 def _measure(residuals: Residuals) -> float:
     """Set the residuals' sizes from their odds, and return their sum."""
     weights, odds, sizes = residuals.weights, residuals.odds, residuals.sizes
@@ -137,7 +137,7 @@ def _measure(residuals: Residuals) -> float:
     return total
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _sum_by_cell(
     bits: Bits, inputs: NDArray[np.int32], residuals: Residuals, sums: NDArray[np.float64]
 ) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import aligned_zeros
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows
 from ..circuits.evaluate import KERNEL_ARITY
 from .counting import CHUNK, GROUP, PLANES, count_inputs
@@ -116,7 +116,7 @@ def evolve_wiring(
     return best
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _wire(sample: DrawnRows, size: int, slot: int, bits: Bits) -> None:
     """Make the bit row `bits` the gate's input `slot` in the sampled rows' cells."""
     rows, cells = sample.rows, sample.cells
@@ -126,7 +126,7 @@ def _wire(sample: DrawnRows, size: int, slot: int, bits: Bits) -> None:
         cells[i] = cells[i] & ~(2 << slot) | bit << (slot + 1)
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _sort_by_cell(sample: DrawnRows, size: int, slot: int, blank_row: int) -> None:
     """Group the rows by cell, leaving out input `slot`. `blank_row` pads the groups."""
     rows, cells, offsets, sizes, ends = sample[:5]
@@ -148,7 +148,7 @@ def _sort_by_cell(sample: DrawnRows, size: int, slot: int, blank_row: int) -> No
         ends[cell] += 1
 
 
-@kernel(_nrt=False, fastmath=True)
+@inner_kernel(fastmath=True)
 def _rate_offspring(sample: DrawnRows, chunk: Bits, places: int, l2_penalty: float) -> None:
     """Set the fitness of the `places` inputs of `chunk` as the one that `_sort_by_cell` left out.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from .bits import LANE_WORDS, Bits, bit_rows, read_only
 from .networks import MAX_ARITY, Networks
 from .simd import address, load, lookup, popcounts, splat, store, total
@@ -111,7 +111,7 @@ def run_network(
         clear_row(address(work.old[state]), words)
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True)
+@inner_kernel()
 def clear_row(row: int, words: int) -> None:
     """Zero the row at this address."""
     for word in range(0, words, LANE_WORDS):
@@ -134,14 +134,14 @@ def mark_needed(
                         needed[step - 1, ~source] = True
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True)
+@inner_kernel()
 def point_at_inputs(inputs: NDArray[np.int32], bits: Bits, work: Workspace) -> None:
     """Put the addresses of a column's input rows in `work.sources`."""
     for j, source in enumerate(inputs):
         work.sources[j] = address(bits[source]) if source >= 0 else address(work.old[~source])
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True)
+@inner_kernel()
 def or_column(
     target: int, sources: NDArray[np.int64], arity: int, table: np.uint64, words: int
 ) -> None:

@@ -17,15 +17,14 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
-from .random_numbers import INNER
+from ...common.compiled import inner_kernel
 from .settings import Evolution
 
 FITNESS_NAMES = get_args(Evolution.model_fields["fitness"].annotation)
 _PAPER, _FMAX, _MATTHEWS = map(FITNESS_NAMES.index, ("paper", "fmax", "matthews"))
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def fitness_of(kind: int, counts: NDArray[np.int64], sizes: NDArray[np.int64]) -> float:
     """Return the fitness. `counts[class]` holds its true positives and its predicted positives."""
     examples, score = 0.0, 0.0

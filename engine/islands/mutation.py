@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel
 from ..circuits.bits import LANE_WORDS
 from ..circuits.simd import load, store
 from .genomes import FIRST_INPUT, SITE_VALUES, GenomeLayout
@@ -22,7 +22,7 @@ from .population import (
     Population,
     read_frame,
 )
-from .random_numbers import INNER, below, draw, happens
+from .random_numbers import below, draw, happens
 from .settings import GenomeSettings
 
 
@@ -49,7 +49,7 @@ class Rates(NamedTuple):
         )
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def make_child(
     population: Population,
     layout: GenomeLayout,
@@ -99,13 +99,13 @@ def make_child(
         genome[place] = _set_site(population, layout, handle, offset, value, stale)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _move(source: NDArray[np.int32], target: NDArray[np.int32], count: int) -> None:
     for place in range(count):
         target[place] = source[place]
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _pick_stretch(
     genome: NDArray[np.int32], length: int, rates: Rates, random: NDArray[np.uint64]
 ) -> tuple[int, int]:
@@ -124,7 +124,7 @@ def _pick_stretch(
     return 0, 0
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _copy_frame(population: Population, handle: int) -> int:
     population.counters[FREE_FRAMES] -= 1
     old, new = np.uint64(handle >> FLAG_BITS), population.free[population.counters[FREE_FRAMES]]
@@ -136,7 +136,7 @@ def _copy_frame(population: Population, handle: int) -> int:
     return int(new << FLAG_BITS | handle & (GENE | WRITER))
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _set_site(
     population: Population,
     layout: GenomeLayout,
@@ -165,7 +165,7 @@ def _set_site(
     return handle
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _mark_stale(
     population: Population, handle: int, outputs: int, stale: NDArray[np.bool_]
 ) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import aligned_zeros
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ..circuits.evaluate import KERNEL_ARITY, Columns
 from .genomes import CODON, FIRST_INPUT, GenomeLayout, Genomes
-from .random_numbers import INNER
 
 # A genome lists handles: a frame's number, shifted left past these two flags.
 GENE = 1
@@ -128,7 +127,7 @@ def _read_frames(population: Population, layout: GenomeLayout, handles: NDArray[
         handles[frame] = read_frame(population, layout, frame, (1 << layout.gate_outputs) - 1)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def read_frame(population: Population, layout: GenomeLayout, frame: int, changed: int) -> int:
     """Give new tags to the columns in the bit mask `changed`, and return the frame's handle."""
     sites, tags = population.frames[frame], population.tags[frame]
@@ -147,7 +146,7 @@ def read_frame(population: Population, layout: GenomeLayout, frame: int, changed
     return frame << FLAG_BITS | flags
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _source(layout: GenomeLayout, site: int) -> int:
     """Turn an address site into an input of `Networks`: a bit, or ~state."""
     place = int(np.int64(np.uint32(site) % np.uint32(layout.addresses)))
@@ -159,7 +158,7 @@ def _source(layout: GenomeLayout, site: int) -> int:
     return ~state
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def read_column(
     layout: GenomeLayout, sites: NDArray[np.uint16], output: int, inputs: NDArray[np.int32]
 ) -> np.uint64:

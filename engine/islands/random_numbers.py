@@ -3,13 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
-
-#: For kernels that only other kernels call. Inlining avoids the cost of passing their arrays.
-INNER = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+from ...common.compiled import inner_kernel
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def draw(state: NDArray[np.uint64]) -> np.uint64:
     """Return 64 random bits."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -19,13 +16,13 @@ def draw(state: NDArray[np.uint64]) -> np.uint64:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def below(state: NDArray[np.uint64], limit: int) -> int:
     """Return one of 0 to `limit` - 1, for a limit far below 2^32."""
     return int(np.int64((draw(state) >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)))
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def happens(state: NDArray[np.uint64], probability: float) -> bool:
     """Return True with this probability."""
     return bool(np.int64(draw(state) >> np.uint64(11)) * 2.0**-53 < probability)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows
 from ..circuits.evaluate import (
     Columns,
@@ -35,7 +35,6 @@ from .population import (
     list_columns,
     read_column,
 )
-from .random_numbers import INNER
 from .samples import StageExamples
 
 _CACHED_ROWS = 256
@@ -88,7 +87,7 @@ class Evaluator(NamedTuple):
         )
 
 
-@kernel(_nrt=False, no_cpython_wrapper=True)
+@inner_kernel()
 def recount(
     population: Population,
     layout: GenomeLayout,
@@ -121,7 +120,7 @@ def recount(
         stale[state] = False
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _find_columns(
     population: Population, genome: NDArray[np.int32], places: NDArray[np.int64]
 ) -> int:
@@ -143,7 +142,7 @@ def _find_columns(
     return int(np.int64(count))
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _compute_state(
     population: Population, layout: GenomeLayout, evaluator: Evaluator, columns: int, state: int
 ) -> None:
@@ -183,7 +182,7 @@ def _compute_state(
             store(result, word, load(result, word) | rows)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _run_column(
     population: Population,
     layout: GenomeLayout,
@@ -214,7 +213,7 @@ def _run_column(
     return bool(keep)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _evict(cache: RowCache) -> int:
     """Return the least recently used of the next few slots, but none that is in use now."""
     best, tried = 0, 0

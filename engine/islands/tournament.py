@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
-from .random_numbers import INNER, below
+from ...common.compiled import inner_kernel
+from .random_numbers import below
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def tournament(
     fitness: NDArray[np.float64], size: int, random: NDArray[np.uint64], sign: float
 ) -> int:

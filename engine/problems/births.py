@@ -12,8 +12,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
-from ..islands.random_numbers import INNER, draw, happens
+from ...common.compiled import inner_kernel, kernel
+from ..islands.random_numbers import draw, happens
 from ..islands.tournament import tournament
 
 #: Indices into the array `words` of `choose`. Item 0 is the state of its random numbers.
@@ -21,7 +21,7 @@ _KEY, _TOURNAMENT, _CROSSOVER = 1, 2, 3
 _CERTAIN = 1 << 53
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def restart(random: NDArray[np.uint64], key: int, event: int) -> None:
     """Seed `random` for an event. Birth n is event 2n, and the nth other scoring is 2n + 1."""
     random[0] = np.uint64(key) ^ np.uint64(event)

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ...common.intrinsics import broadcast, operation, pointer
 from ..circuits.bits import Bits
 
@@ -80,7 +80,7 @@ def cover(bits: Bits, rule: NDArray[np.int64], fired: Bits) -> None:
         fired[word] = rows
 
 
-@kernel(_nrt=False, fastmath=True)
+@inner_kernel(fastmath=True)
 def _log_loss(rows: NDArray[np.float32]) -> float:
     """Return the log loss of the scores, and set the rows' residuals and curvatures.
 

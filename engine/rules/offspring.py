@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import aligned_zeros
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ..boosting.counting import CHUNK, GROUP, PLANES, count_inputs
 from ..circuits.bits import LANE_WORDS, Bits, bit_rows
 from ..circuits.simd import trailing_zeros
@@ -38,7 +38,7 @@ class Counters(NamedTuple):
         )
 
 
-@kernel(_nrt=False, fastmath=True)
+@inner_kernel(fastmath=True)
 def screen(
     rows: NDArray[np.float32],
     covered: Bits,
@@ -96,7 +96,7 @@ def screen(
         best[0, feature], best[1, feature] = most, chosen
 
 
-@kernel(_nrt=False, fastmath=True)
+@inner_kernel(fastmath=True)
 def gain_of(
     bits: Bits,
     rows: NDArray[np.float32],

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel
 from ..islands.genomes import FIRST_INPUT, GenomeLayout
 from ..islands.population import FLAG_BITS, GENE
-from ..islands.random_numbers import INNER
 from .genes import CERTAIN, CHANCE_BITS, NEVER, SITES_PER_LEVEL
 from .vectors import bit_plane
 
@@ -51,17 +50,17 @@ def blank_gates(layout: GenomeLayout, most: int, *, probabilistic: bool) -> Comp
     )
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _bit(place: int | np.uint32) -> np.uint64:
     return np.uint64(1) << np.uint64(place)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _bits(count: int) -> np.uint64:
     return ~np.uint64(0) >> np.uint64(64 - count) if count else np.uint64(0)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def trace(
     frames: NDArray[np.uint16],
     handles: NDArray[np.int32],
@@ -93,7 +92,7 @@ def trace(
     return count, needed
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def assemble(
     frames: NDArray[np.uint16],
     layout: GenomeLayout,
@@ -133,7 +132,7 @@ def assemble(
     return count
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _truth_table(sites: NDArray[np.uint16], layout: GenomeLayout, output: int) -> np.uint64:
     """Pack one output's table into a word. Reading 16 sites at a time relies on padded frames."""
     first, rows = FIRST_INPUT + layout.gate_inputs + layout.gate_outputs, 1 << layout.gate_inputs
@@ -143,7 +142,7 @@ def _truth_table(sites: NDArray[np.uint16], layout: GenomeLayout, output: int) -
     return table & _bits(rows)
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _chance_plane(
     sites: NDArray[np.uint16], layout: GenomeLayout, output: int, plane: int
 ) -> np.uint64:

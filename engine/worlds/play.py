@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...common.arrays import aligned_zeros
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel
 from ..islands.genomes import GenomeLayout
-from ..islands.random_numbers import INNER, draw
+from ..islands.random_numbers import draw
 from .episodes import Episodes
 from .gates import CompiledGates
 from .genes import CHANCE_BITS
@@ -44,7 +44,7 @@ class EpisodeScratch(NamedTuple):
         )
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def play(
     gates: CompiledGates,
     count: int,
@@ -97,7 +97,7 @@ def play(
     return total / size
 
 
-@kernel(**INNER)
+@inner_kernel(forceinline=True)
 def _update(gates: CompiledGates, count: int, scratch: EpisodeScratch, key: np.uint64) -> None:
     """Replace each episode's states by what the gates write."""
     words, planes = scratch.words, gates.tables.shape[1]

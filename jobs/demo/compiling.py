@@ -6,6 +6,7 @@ same time, so one compiles it while the others wait. Here each rank starts with 
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ import numpy as np
 
 from ...engine.driver import Archipelago, Held, InMemory, evolve_islands
 
+_DATA = Path(__file__).parent
+
 
 def compiling_tasks() -> list[Callable[[], None]]:
     """Return the tasks, the slowest first."""
-    methods = "refined", "mpp", "hneg"
-    return [_learn, _evolve, *(partial(_lump, name) for name in methods)]
+    methods = "refined", "hneg", "mpp"
+    tasks = [_learn, _evolve, *(partial(_lump, name) for name in methods), _describe_protein]
+    return tasks + [_measure_distances] * bool(find_spec("mdtraj"))
 
 
 def _learn() -> None:
@@ -38,7 +42,7 @@ def _evolve() -> None:
     from ..evolve.study import islands_of
     from ..runs.plan import read_job
 
-    settings: Any = read_job(Path(__file__).with_name("evolve.yaml")).settings()
+    settings: Any = read_job(_DATA / "evolve.yaml").settings()
     islands = islands_of(settings, settings.treatments()[0], 0)
     evolve_islands(InMemory(), {"tiny": Archipelago(islands, 1, 1)})
 
@@ -47,4 +51,23 @@ def _lump(method: str) -> None:
     from ... import msm
 
     walk = np.cumsum(np.random.default_rng(0).integers(-1, 2, 2000)) % 12
-    msm.lump(msm.estimate(walk, lag=1), method, 3)
+    model = msm.estimate(walk, lag=1)
+    lumping = msm.lump(model, method, 3)
+    if method == "mpp":
+        msm.macro_kinetics(model, lumping, [walk], bootstraps=0)
+
+
+def _describe_protein() -> None:
+    from ...contacts.alignments import read_alignment
+    from ..contacts.predictor import load_predictor
+
+    load_predictor("contacts").predict(read_alignment(_DATA / "proteins" / "1i8nA.fasta"))
+
+
+def _measure_distances() -> None:
+    from ...msm.coordinates.files import Frames
+    from ...msm.coordinates.geometry import Positions
+
+    frames = Frames(0, np.zeros((2, 2, 3), np.float32), np.ones((6, 2), np.float32), np.zeros(2))
+    atoms = np.arange(2)
+    Positions.of(frames, atoms, periodic=True).vectors(atoms, atoms)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ...common.intrinsics import prefetch
 from ..estimation.model import MarkovModel
 from ..lumping import Lumping, MergeTree
@@ -142,7 +142,7 @@ def _advance(rows: _Rows, merges: MergeTree, table: Floats, scratch: _Scratch) -
         work += _score_row(rows, kept, absorbed, table, scratch)
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _merge_rows(rows: _Rows, kept: int, absorbed: int, slot: Ints) -> None:
     start = stop = rows.cursor[2]
     for state in (kept, absorbed):
@@ -160,7 +160,7 @@ def _merge_rows(rows: _Rows, kept: int, absorbed: int, slot: Ints) -> None:
     _elect(rows, absorbed)
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _score_row(rows: _Rows, kept: int, absorbed: int, table: Floats, scratch: _Scratch) -> int:
     """Score `kept` against its neighbours, merging their two columns too. Return entries read."""
     others, counts, factors, total = rows.other, rows.counts, rows.factor, rows.total
@@ -213,7 +213,7 @@ def _score_row(rows: _Rows, kept: int, absorbed: int, table: Floats, scratch: _S
     return work
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _elect(rows: _Rows, state: int) -> None:
     """Find the state's closest partner."""
     least, partner = np.inf, rows.partner[state]
@@ -224,7 +224,7 @@ def _elect(rows: _Rows, state: int) -> None:
     _replay(rows, state)
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _replay(rows: _Rows, state: int) -> None:
     """Replay the state's matches in the tournament, as far as they can turn out differently."""
     smallest, winners = rows.smallest, rows.winners
@@ -238,7 +238,7 @@ def _replay(rows: _Rows, state: int) -> None:
         node //= 2
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner_kernel(forceinline=True)
 def _pooled(a: float, b: float, table: Floats) -> float:
     """Return ``g(a, b)``; raw counts are mostly small and whole, and so in the table."""
     i, j = int(a), int(b)

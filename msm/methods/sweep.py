@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.compiled import kernel
+from ...common.compiled import inner_kernel, kernel
 from ...common.intrinsics import prefetch
 from ..trajectories import Floats, Ints
 
@@ -91,13 +91,14 @@ def sweep(
     counts, flows, members = sums
     links, near, seen, totals, logs, moments = scratch
     moves, row_prior = 0, prior * len(members)
-    for to in range(len(members)):
-        totals[to, OUT] = totals[to, IN] = 0
-        for other in range(len(members)):
-            totals[to, OUT] += counts[to, other]
-            totals[to, IN] += counts[other, to]
-            _note_cell(logs, counts, to, other, prior, weight)
-        _note_totals(totals, members, to, row_prior, weight)
+    # Macrostates are numbered in one integer type throughout, so each helper compiles only once.
+    for a in range(len(members)):
+        totals[a, OUT] = totals[a, IN] = 0
+        for b in range(len(members)):
+            totals[a, OUT] += counts[a, b]
+            totals[a, IN] += counts[b, a]
+            _note_cell(logs, counts, int(np.uint32(a)), int(np.uint32(b)), prior, weight)
+        _note_totals(totals, members, int(np.uint32(a)), row_prior, weight)
     for process in range(len(modes)):
         moments[process, 0], moments[process, 1], moments[process, 2] = decays[process], 0, 1
 
@@ -106,7 +107,7 @@ def sweep(
         if not stale[i]:
             continue
         prefetch(sizes, 48 * order[min(turn + 2, len(order) - 1)])
-        home, size = labels[i], sizes[i, MEMBERS]
+        home, size = int(np.uint32(labels[i])), sizes[i, MEMBERS]
         if members[home] == size:
             continue
         stale[i], near[0], seen[home], touched = False, home, 1, np.uint64(1)
@@ -195,7 +196,7 @@ def sweep(
     return moves
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner_kernel(forceinline=True)
 def _note_cell(
     logs: Floats, counts: Floats, row: int, to: int, prior: float, weight: float
 ) -> None:
@@ -203,7 +204,7 @@ def _note_cell(
     logs[row, to, 0], logs[row, to, 1] = math.log(cell), 0.5 / cell
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner_kernel(forceinline=True)
 def _note_totals(totals: Floats, members: Floats, to: int, row_prior: float, weight: float) -> None:
     leaving = row_prior + weight * max(totals[to, OUT], 0.0)
     totals[to, 2] = math.log(leaving) - 1 / leaving
@@ -211,7 +212,7 @@ def _note_totals(totals: Floats, members: Floats, to: int, row_prior: float, wei
     totals[to, 4] = math.log(members[to])
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner_kernel(forceinline=True)
 def _moved(
     modes: Floats, process: int, scratch: Scratch, reach: int, to: int, population: float
 ) -> tuple[float, float, float]:
@@ -227,7 +228,7 @@ def _moved(
     )
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner_kernel(forceinline=True)
 def _rise(count: float, extra: float, table: Floats, prior: float, weight: float) -> float:
     """Return the growth of ``lgamma(prior + weight * count)`` when `extra` is added to `count`."""
     if extra == 0:
@@ -238,7 +239,7 @@ def _rise(count: float, extra: float, table: Floats, prior: float, weight: float
     return _log_gamma(prior + weight * (count + extra)) - _log_gamma(prior + weight * count)
 
 
-@kernel(_nrt=False)
+@inner_kernel()
 def _log_gamma(x: float) -> float:
     """Stirling's series is exact to 1e-10 from 30 up, and several times quicker than `lgamma`."""
     if x < 30:
