@@ -25,7 +25,7 @@ class History:
 
 @dataclass(frozen=True)
 class Stage:
-    """The committee of the champions after so many updates."""
+    """The committee of the champions after a number of updates."""
 
     updates: int
     committee: Committee

@@ -35,8 +35,11 @@ class Stages(Protocol):
 
     def map(
         self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
-    ) -> Sequence[Handle[T]]: ...
-    def slices(self, name: str, *identity: object) -> Saved: ...
+    ) -> Sequence[Handle[T]]:
+        """Run a stage of tasks, as `Runner.map` does."""
+
+    def slices(self, name: str, *identity: object) -> Saved:
+        """Make a place for a task's state, as `Runner.slices` does."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,13 @@ class Held(Generic[T]):
     value: T
 
     def load(self) -> T:
+        """Fetch the value.
+
+        Returns
+        -------
+        object
+            `value` itself, not a copy.
+        """
         return self.value
 
 

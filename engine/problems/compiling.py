@@ -1,13 +1,14 @@
 """Compiled or plain Python copies of a user's functions, and of the helpers that they call."""
 
 import re
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.extending import is_jitted
 
+from ...common.bytecode import names_used
 from ...common.errors import InputError
 from .source import Function, UserFile
 
@@ -27,7 +28,7 @@ def draws_globally(file: UserFile, function: Function) -> Function | None:
     copies: dict[int, Any] = {}
     _copy(file, function, copies, jit=False)
     functions = (copy for copy in copies.values() if isinstance(copy, FunctionType))
-    return next((copy for copy in functions if "random" in _names_in(copy.__code__)), None)
+    return next((copy for copy in functions if "random" in names_used(copy.__code__)), None)
 
 
 def _copy(file: UserFile, function: Any, copies: dict[int, Any], *, jit: bool) -> Any:
@@ -39,7 +40,7 @@ def _copy(file: UserFile, function: Any, copies: dict[int, Any], *, jit: bool) -
         copy = FunctionType(plain.__code__, names, None, plain.__defaults__, plain.__closure__)
         options = getattr(function, "targetoptions", {}) | {"nogil": True, "boundscheck": True}
         copies[id(function)] = numba.jit(**options | {"nopython": True})(copy) if jit else copy
-        _copy_used(file, names, _names_in(plain.__code__), copies, jit=jit)
+        _copy_used(file, names, set(names_used(plain.__code__)), copies, jit=jit)
     return copies[id(function)]
 
 
@@ -58,11 +59,6 @@ def _copy_used(
             _copy_used(file, vars(names[name]), used - {name}, copies, jit=jit)
         elif jit and isinstance(value, list):  # numba cannot read a global list.
             names[name] = _frozen(value)
-
-
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(part) for part in code.co_consts if isinstance(part, CodeType))
-    return set(code.co_names).union(*inner)
 
 
 def _frozen(items: list[Any]) -> Any:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Trials:
-    """A champion's fresh scores. There is one trial if fitness involves no chance.
+    """A champion's scores in new trials. There is one trial if fitness is not noisy.
 
     Attributes
     ----------

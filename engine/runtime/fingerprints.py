@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...common.bytecode import names_used
 from ...common.errors import InputError
 from .plain import named_parts
 
@@ -94,18 +95,13 @@ def _code_of(function: FunctionType) -> list[Any]:
     """Return a function's code, with the constants and the functions of its file that it uses."""
     used = {
         name: value
-        for name in _names_in(function.__code__)
+        for name in names_used(function.__code__)
         if isinstance(value := function.__globals__.get(name), _SCALARS | tuple | np.ndarray | Path)
         or (callable(value) and getattr(value, "__module__", None) == function.__module__)
     }
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
     defaults = function.__defaults__, function.__kwdefaults__
     return [function.__qualname__, function.__code__, defaults, captured, used]
-
-
-def _names_in(code: CodeType) -> list[str]:
-    inner = (part for part in code.co_consts if isinstance(part, CodeType))
-    return [*code.co_names, *(name for part in inner for name in _names_in(part))]
 
 
 def _file_stamp(path: Path) -> str:
