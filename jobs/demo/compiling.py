@@ -20,7 +20,12 @@ _DATA = Path(__file__).parent
 def compiling_tasks() -> list[Callable[[], None]]:
     """Return the tasks, the slowest first."""
     methods = "refined", "hneg", "mpp"
-    tasks = [_learn, _evolve, *(partial(_lump, name) for name in methods), _describe_protein]
+    tasks: list[Callable[[], None]] = [
+        _learn,
+        _evolve,
+        *(partial(_lump, name) for name in methods),
+        _describe_protein,
+    ]
     return tasks + [_measure_distances] * bool(find_spec("mdtraj"))
 
 
