@@ -17,11 +17,19 @@ def read_table(path):
     return columns[:, :-1], columns[:, -1]
 
 
-def lightgbm_fit(table, model):
+def lightgbm_fit(table, model, folds=0):
+    """Fit once. With `folds`, also fit without so many fifths of the rows, and score on them."""
     import lightgbm
 
     options = {"objective": "binary", "num_threads": 1, "verbose": -1}
-    lightgbm.train(options, lightgbm.Dataset(*read_table(table))).save_model(model)
+    rows = lightgbm.Dataset(*read_table(table))
+    lightgbm.train(options, rows).save_model(model)
+    if int(folds):
+        fifth = np.arange(rows.num_data()) % 5
+        splits = [
+            (np.flatnonzero(fifth != k), np.flatnonzero(fifth == k)) for k in range(int(folds))
+        ]
+        lightgbm.cv(options, rows, folds=splits)
 
 
 def lightgbm_predict(table, model, out):
