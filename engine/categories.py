@@ -1,4 +1,4 @@
-"""Categories as codes, alike for table files and for data frames."""
+"""Turning categories into numeric codes, for both table files and data frames."""
 
 import re
 import unicodedata
@@ -29,7 +29,7 @@ def class_name(spelling: str) -> str:
 
 
 def likeness(spelling: str) -> str:
-    """Return what spellings share that may mean the same, such as Red and red, or 2.5 and 2.50."""
+    """Return a key that is equal for similar spellings, such as Red and red, or 2.5 and 2.50."""
     name = name_key(class_name(spelling)).strip('"').rstrip(".")
     number = re.fullmatch(r"(-?\d+)[.,](\d*?)0*", name)
     return f"{number[1]}.{number[2]}" if number else name
@@ -71,7 +71,7 @@ class Vocabulary:
 def encode_levels(text: Text, levels: Sequence[str]) -> NDArray[np.float64]:
     """Return each row's index into `levels`, `OTHER`, or NaN.
 
-    A spelling that is no level counts as the level that it is like, if there is only one.
+    An unknown spelling counts as a known level if it is similar to exactly one of them.
     """
     codes = {name: code for code, name in enumerate(levels)}
     alike: dict[str, int] = {}

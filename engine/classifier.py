@@ -55,7 +55,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_weight : dict or "balanced", optional
         How much each class counts. The probabilities are those of a population with such weights.
     trends : bool
-        On a small table, mixes the gates with a steady trend in each feature.
+        On a small table, averages the gates with a logistic regression, which suits smooth effects.
     islands, population, updates : int, optional
         As in a job file's ``evolution`` block. The defaults depend on `preset`.
     evolution : dict, optional
@@ -78,6 +78,49 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Shares of the features' influence on the log-odds or, with the preset, of their usage.
     classes_, n_features_in_, feature_names_in_
         As elsewhere in scikit-learn.
+
+    Notes
+    -----
+    The default learner works as follows, here and in the classify and contacts jobs.
+
+    **Bits.** A numeric feature gives up to 63 thresholds at its quantiles, with more in the tails.
+    Wide tables share about 4,000 bits, at least 3 for each feature, and their 32 strongest features
+    keep 63. The quantiles come from up to 32,768 rows, drawn so as to favour rare classes. A
+    feature that is constant in those rows gets no bits.
+
+    **Gates.** Each island holds out one eighth of the rows, and adds gates in networks of eight.
+    For each gate, rows are drawn in proportion to their remaining error. Six mutations then wire
+    the gate's four inputs and rewire the first two. A mutation has `population` offspring, which
+    differ in one input. Each is rated under its best truth table, and the fittest is kept. Last,
+    each of the 16 input patterns gets a Newton step. Patterns with similar steps share one of up to
+    four outputs, whose weight is the step times ``rate``.
+
+    **Pairs.** No single mutation finds two inputs that matter only together, as in an exclusive or.
+    An island therefore first tests every pair of features, each split at its median, and gates may
+    start from the best four pairs. Beyond 16,384 features, each island tests a random 16,384.
+
+    **Size.** A network must remove 0.04% of the initial held-out log loss. The committee keeps up
+    to twice as many networks as is best for one island, because their noise averages out. The
+    number of islands is 1,500 x features / rows outside the largest class, kept between 2 and 8.
+    With more than two classes, each class is learned against the rest. Beyond 524,288 rows, the
+    rows are cut into blocks, and each network is evolved on the next block.
+
+    **Calibration.** One positive slope, and a bias for each class, are fitted to the scores of the
+    held-out rows. Training uses each class's mean weight to the power 0.8, and calibration restores
+    the full weights.
+
+    **Trends.** A table of up to 5,000 rows also gets a ridge logistic regression, written as one
+    network for each class. The held-out rows choose its penalty and its share of the log-odds, with
+    a preference for one half. It is left out beyond 256 features and category levels, or fewer if
+    there are many rows and classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = CircuitClassifier(max_rules=3).fit(X[::2], y[::2])
+    >>> model.predict_proba(X[1::2]).shape
+    (89, 3)
     """
 
     def __init__(

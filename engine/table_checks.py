@@ -1,4 +1,4 @@
-"""Whether a labelled table is what it claims to be, alike for files and for data frames."""
+"""Checks for row numbers, lost digits and repeated rows, shared by files and data frames."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _QUANTITY = re.compile(rf"(?P<before>[<>=~\u2264\u2265$\u20ac\u00a3(\s]*){NUMBER
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?")
 _FEWEST_MEASURED = 10  # Fewer values than this serve as well as categories.
 _MOST_NUMBERED_CLASSES = 20
-_UNLIKELY_REPEATS = 9  # No repeat, where so many are expected, has a chance of 1 in 8,000.
+_UNLIKELY_REPEATS = 9  # If this many repeats are expected, none has a chance of 1 in 8,000.
 _HASHED_CELLS = 1 << 20
 
 
@@ -105,7 +105,7 @@ def are_dates(levels: Collection[str]) -> bool:
 
 
 def are_measurements(classes: Sequence[str], sizes: NDArray[np.integer]) -> bool:
-    """Tell whether `classes`, of so many rows each, are rather the values of a quantity."""
+    """Tell whether `classes`, which have `sizes` rows, look like the values of a measurement."""
     if not all(map(is_number, classes)):
         return False
     values = np.sort([float(one.replace(",", ".").replace("\u2212", "-")) for one in classes])

@@ -158,7 +158,7 @@ class _Mapped:
 
 @contextmanager
 def open_npz(path: Path) -> Iterator[Arrays]:
-    """Open an NPZ file. Large arrays are unpacked to a temporary folder, and read from there."""
+    """Open an NPZ file. An array over 64 MB is unpacked into ``TMPDIR``, and read from there."""
     arrays: dict[str, Any] = {}
     with ExitStack() as stack:
         with _readable(path), zipfile.ZipFile(path) as archive:

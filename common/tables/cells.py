@@ -41,7 +41,12 @@ class TextSource(TableSource):
 
 
 class TextBatch:
-    """Rows of a `TextSource`, whose cells are still text."""
+    """Rows of a `TextSource`, whose cells are still text.
+
+    ``1,234`` is read as 1.234 beside semicolons or other decimal commas, and is otherwise refused.
+    ``1.234`` among whole numbers is refused beside semicolons, unless other numbers show that the
+    point is decimal. Thousands separators, and a table with both decimal marks, are refused.
+    """
 
     def __init__(self, source: TextSource, table: Any, lines: NDArray[np.int64]) -> None:
         self._source, self._table, self.lines = source, table, lines

@@ -36,7 +36,14 @@ _BATCH_CHARACTERS = 1 << 22
 
 
 class Delimited(TextSource):
-    """A text table. Its header, if it has one, holds most of the `expected` names."""
+    """A table of UTF-8 text, with any line ends and with or without a byte-order mark.
+
+    The separator is whichever of tab, semicolon, comma, bar and space splits the opening rows. The
+    header is the row that holds most of the `expected` names. It may be a comment, as NumPy and
+    PLUMED write it, and any titles above it are skipped. If it has one name fewer than the rows
+    have cells, the first column holds row names, as R writes them. Empty rows, comments and repeats
+    of the header are skipped. A row with the wrong number of cells is refused.
+    """
 
     def __init__(self, stream: LineStream, expected: Sequence[str], header: bool) -> None:
         super().__init__(stream.path, find_separator(stream.opening))

@@ -54,7 +54,7 @@ class LineStream:
 
 
 def _blocks(path: Path) -> Generator[str, int, None]:
-    """Answer each size with a block. Only this file's own failures are thus blamed on it."""
+    """Yield a block for each size sent. As a generator, it catches only its own read errors."""
     with reading(path) as file:
         size = yield ""
         while True:

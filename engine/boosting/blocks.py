@@ -48,7 +48,8 @@ class TrainingPlan:
     def scales(self) -> NDArray[np.float64]:
         """The factors from each class's real weights to those used in training.
 
-        Tempering them keeps a thinly sampled class's few rows from carrying too much.
+        The weights are evened out a little, so that the few rows of a thinly sampled class do not
+        dominate the training.
         """
         means = (self.class_weights + 1e-9) / (self.class_sizes + 1e-9)
         wanted = means**0.8

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_SLOPE_DOUBT = 4.0  # How many rows' worth of belief that the slope is 1 ...
-_BIAS_DOUBT = 0.25  # ... and that the biases need no change.
-_LEAST_SLOPE = 0.05  # On noise, chance could turn every rule into its opposite.
+# Priors pull the slope towards 1 and the biases towards their start, as strongly as so many rows.
+_SLOPE_PRIOR = 4.0
+_BIAS_PRIOR = 0.25
+_LEAST_SLOPE = 0.05  # If the labels are noise, a negative slope would reverse every rule.
 
 
 def calibrate(
@@ -18,11 +19,11 @@ def calibrate(
 
     `scores` has shape (classes, rows). Returns the slope and the classes' biases.
     """
-    doubt = np.append(_SLOPE_DOUBT, np.full(len(bias), _BIAS_DOUBT))
-    point = _fit(scores, labels, weights, np.append(1.0, bias), doubt)
+    prior = np.append(_SLOPE_PRIOR, np.full(len(bias), _BIAS_PRIOR))
+    point = _fit(scores, labels, weights, np.append(1.0, bias), prior)
     if point[0] < _LEAST_SLOPE:
-        doubt[0] = 1e12  # Holds the slope while the biases are fitted again.
-        point = _fit(scores, labels, weights, np.append(_LEAST_SLOPE, bias), doubt)
+        prior[0] = 1e12  # Holds the slope while the biases are fitted again.
+        point = _fit(scores, labels, weights, np.append(_LEAST_SLOPE, bias), prior)
     return float(point[0]), point[1:]
 
 
@@ -31,9 +32,9 @@ def _fit(
     labels: NDArray[np.integer],
     weights: NDArray[np.float64],
     start: NDArray[np.float64],
-    doubt: NDArray[np.float64],
+    prior: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    """Return the slope and biases of least log loss, each pulled towards `start` by its `doubt`."""
+    """Return the slope and biases of least log loss, each pulled towards `start` by its `prior`."""
     weights = weights / weights.mean()
     truth = labels, np.arange(len(labels))
 
@@ -42,7 +43,7 @@ def _fit(
         logits -= logits.max(axis=0)
         mass = np.exp(logits)
         totals = mass.sum(axis=0)
-        loss = weights @ (np.log(totals) - logits[truth]) + doubt @ (point - start) ** 2 / 2
+        loss = weights @ (np.log(totals) - logits[truth]) + prior @ (point - start) ** 2 / 2
         return float(loss), mass / totals
 
     point = start
@@ -50,11 +51,11 @@ def _fit(
     for _ in range(50):  # Newton's method, halving any step that does not help.
         centred = scores - (chances * scores).sum(axis=0)
         weighted = chances * weights
-        gradient = doubt * (point - start) + np.append(
+        gradient = prior * (point - start) + np.append(
             -weights @ centred[truth],
             weighted.sum(axis=1) - np.bincount(labels, weights, len(scores)),
         )
-        curvature = np.diag(doubt + np.append((weighted * centred**2).sum(), weighted.sum(axis=1)))
+        curvature = np.diag(prior + np.append((weighted * centred**2).sum(), weighted.sum(axis=1)))
         curvature[0, 1:] = curvature[1:, 0] = (weighted * centred).sum(axis=1)
         curvature[1:, 1:] -= weighted @ chances.T
         step = np.linalg.solve(curvature, gradient)

@@ -1,4 +1,4 @@
-"""Finding pairs of inputs that tell only together, as in an exclusive or.
+"""Finding pairs of inputs that matter only together, as in an exclusive or.
 
 No mutation of one input leads to such a pair, so an island tries all pairs once, at its start.
 """
@@ -28,7 +28,7 @@ def find_founders(
     if not each:
         return np.empty((0, 2), np.int32)
     rows = np.sort(np.concatenate([side[:each] for side in sides]))
-    # Each feature takes part through its bit that is nearest to being set half the time.
+    # Each feature takes part through the bit that splits the rows most evenly.
     opening = np.bitwise_count(bits[:, : MOST_ROWS // 64] & pack(usable[None, :MOST_ROWS]))
     lopsided = np.abs(opening.sum(axis=1) - usable[:MOST_ROWS].sum() / 2)
     order = np.lexsort((lopsided, features))

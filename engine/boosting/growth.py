@@ -18,7 +18,7 @@ from .settings import Boosting
 from .truth_tables import OUTPUTS
 from .wiring import ARITY, empty_sample
 
-JUDGING_BLOCKS = 2  # The held-out rows of so many blocks are plenty to stop and calibrate on.
+JUDGING_BLOCKS = 2  # Stopping and calibration use the held-out rows of this many blocks.
 _LEAST_GAIN = 4e-4  # What a network must be worth, as a share of the held-out loss at the start.
 _PATIENCE = 4
 
@@ -52,8 +52,8 @@ class NetworkSeries:
 def useful_size(losses: NDArray[np.float64], islands: int) -> int:
     """Return how many networks to keep, given the held-out losses from no network on.
 
-    It is more than is best for an island alone, up to twice as many: much of the noise that the
-    later ones add differs between `islands`, and averages out.
+    Up to twice as many are kept as would be best for one island, because much of the noise in the
+    later networks differs between the `islands`, and averages out.
     """
     return _widened(int(np.argmin(_charged(losses, losses[0], np.arange(len(losses))))), islands)
 
@@ -67,7 +67,7 @@ def _widened(best: int, islands: int) -> int:
 
 
 class Growth:
-    """A `NetworkSeries` in the making. Its course depends only on the arguments and `series`."""
+    """Grows a `NetworkSeries`, or continues `series`. The result depends only on the arguments."""
 
     def __init__(
         self,

@@ -14,8 +14,8 @@ ROWS = 2048
 def influence(committee: Committee, values: ValueRows, seed: int) -> NDArray[np.float64]:
     """Return the mean change in log-odds when a feature is taken from another of these rows.
 
-    Counts of networks rank features well when there are many. Among a few, most networks read most
-    of them, and only this tells them apart.
+    With more than two classes, it is the largest change between any two of them. Counting the
+    networks that read a feature works only in wide tables: in narrow ones, most read every feature.
     """
     if committee.weights is None:
         raise ValueError("only a weighted committee has log-odds")

@@ -15,15 +15,15 @@ class Boosting(Block):
         None,
         ge=1,
         le=10_000,
-        description="Independent learners, whose log-odds are averaged. Left out, 8, or as few as "
-        "2 where there are many rows for each feature.",
+        description="The number of independent learners, whose log-odds are averaged. The default "
+        "is 8, or as few as 2 if there are many rows for each feature.",
     )
     population: int | None = Field(
         None,
         ge=1,
         description="How many candidate inputs are tried for one input of a gate. The best is "
         "kept: unlike the paper's learner, this one has no population of networks. "
-        "Left out, about three for each feature.",
+        "The default is about three for each feature.",
     )
     updates: int = Field(
         4000,

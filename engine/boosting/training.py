@@ -44,7 +44,7 @@ def train(
 ) -> Boosted:
     """Train a committee that reads only `columns` (default: all) of the `shards`' features.
 
-    With `trends`, a small table's gates are mixed with a steady trend in each feature.
+    With `trends`, a small table's gates are averaged with a logistic regression.
     """
 
     def run(stage: str, tasks: Sequence[Callable[[], T]]) -> Sequence[Handle[T]]:
@@ -84,7 +84,7 @@ def assemble(
     schema: Schema,
     with_trends: bool,
 ) -> Boosted:
-    """Cut the series where all held-out rows together did best, average them and calibrate."""
+    """Cut the islands' series to the best held-out length, average them, and calibrate."""
     islands, plan = [one.load() for one in stored_islands], stored_plan.load()
     targets = modelled_classes(len(schema.classes))
     longest = max(len(series.losses) for island in islands for series in island.series)
@@ -126,7 +126,7 @@ def assemble(
     )
     bias32 = bias.astype(np.float32)
     whole = Committee(networks, plan.encoding, **vars(schema), weights=weights, bias=bias32)
-    # Older networks come first, so that the start of a committee is a cruder model of the same.
+    # Older networks come first, so that the start of a committee is a cruder model.
     ages = [np.arange(len(one)) for one, _ in every]
     if share:
         ages[0][:] = 0

@@ -1,4 +1,4 @@
-"""A steady trend in each feature: ridge logistic regression, written as staircases of bits.
+"""A linear trend in each feature: ridge logistic regression, written as sums of threshold bits.
 
 Gates learn a smooth effect as a few noisy steps. On a small table, a straight line often does
 better, and a mixture of the two does better than either.
@@ -113,7 +113,7 @@ def _copying(bits: NDArray[np.intp], targets: NDArray[np.intp], count: int) -> N
 
 
 def _fill_in_missing(rises: NDArray[np.float32], bits: Bits, rows: int, encoding: Encoding) -> None:
-    """Lift missing values from the foot of their feature's staircase to its mean."""
+    """Give missing values the mean of their feature's term, in place of its lowest value."""
     counts = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
     for bit in np.flatnonzero(encoding.missing):
         steps = (encoding.features == encoding.features[bit]) & ~encoding.missing

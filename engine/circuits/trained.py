@@ -57,6 +57,7 @@ class ShortModel:
     recurrence : ndarray of shape (rules,)
         How many of the `islands` ended with a rule that covers much the same rows.
     islands : int
+        How many islands were compared. It is 0 for a model that only draws the curve of sizes.
     """
 
     committee: Committee

@@ -29,6 +29,7 @@ class Condition:
     column : int
         The feature's place in the table.
     name : str
+        The feature's name.
     low, high : float
         One of them is infinite, unless the feature is periodic. Then `low` may be above `high`,
         and the interval runs from `low` through the end of the range and on to `high`.
@@ -43,7 +44,17 @@ class Condition:
     period: tuple[float, float] | None = None
 
     def holds(self, values: ArrayLike) -> NDArray[np.bool_]:
-        """Test each row of a table of shape (rows, features)."""
+        """Tell for which rows the condition holds.
+
+        Parameters
+        ----------
+        values : array_like of shape (rows, features)
+            A table with the columns that `best_rule` was given.
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows,)
+        """
         column = _wrapped(np.asarray(values)[:, self.column], self.period)
         above = column >= np.float32(self.low)
         below = column <= np.inf if self.high == np.inf else column < np.float32(self.high)
@@ -82,7 +93,17 @@ class Conjunction:
         return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
 
     def holds(self, values: ArrayLike) -> NDArray[np.bool_]:
-        """Test each row of a table of shape (rows, features)."""
+        """Tell for which rows the rule holds.
+
+        Parameters
+        ----------
+        values : array_like of shape (rows, features)
+            A table with the columns that `best_rule` was given.
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows,)
+        """
         return _all_hold(self.conditions, np.asarray(values))
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""What short models learn from: a sample of rows, and the full committee's opinion of them."""
+"""What short models learn from: a sample of rows, and the full committee's probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from .thresholds import round_encoding
 MOST_ROWS = 1 << 15
 MOST_FEATURES = 128
 BITS = 2048
-_LEAST_COST = 0.01  # Of a condition, in nats ...
-_NOISE_COST = 8.0  # ... and what it takes to stand out from the labels' noise.
+_LEAST_COST = 0.01  # What any condition must gain, in nats.
+_NOISE_COST = 8.0  # What it must gain as well if the targets are the labels, which are noisy.
 _TRUSTED_ROWS = 3000  # With so many rows outside the largest class, labels count for half.
 _BALANCE = 0.75
 _BLENDS_PER_ROW = 4
@@ -74,7 +74,7 @@ class Distillation:
         return inside / (inside + outside), weights
 
     def drawn(self, wanted: int, rng: np.random.Generator) -> "Distillation":
-        """Return the same on up to `wanted` of the rows, weighted to stand for them all."""
+        """Return a copy with up to `wanted` of the rows, weighted to stand for them all."""
         rows, stands_for = draw_rows(self.rows.labels + 1, wanted, rng)  # Blends are a class.
         taken = self.rows.take(rows)
         return replace(self, rows=replace(taken, weights=taken.weights * stands_for))
@@ -122,7 +122,7 @@ def _blend(
 ) -> None:
     """Move each row's measurements part of the way towards another row's.
 
-    Such rows show what the committee thinks between the real ones, which steadies the thresholds.
+    The committee's answers between the real rows make the rules' thresholds more stable.
     """
     partners, share = rng.permutation(len(values)), _FURTHEST_BLEND * rng.random(len(values))
     for feature in features:
@@ -144,7 +144,7 @@ def join_samples(parts: Sequence[Handle[TaughtRows]], teacher: Handle[Committee]
     encoding = round_encoding(real.values, categorical, BITS)
     sizes = np.bincount(real.labels)
     telling = float(sizes.sum() - sizes.max())
-    # The labels of a sample are no match for a committee that has seen all the rows.
+    # Trust the labels less if they are only a sample, since the committee has seen all the rows.
     trust = telling**2 / (telling**2 + _TRUSTED_ROWS**2) / real.stands_for.mean()
     return Distillation(
         rows, features, encoding, _seeds(committee, features, encoding), float(trust)

@@ -1,7 +1,10 @@
 """A short model as the source of a plain Python function."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from ...common.tables.layout import MISSING
 from ..circuits import Committee, intercepts
 
 _TEMPLATE = '''"""A model of a few rules, written by Skerry. It needs nothing but Python.
@@ -21,7 +24,7 @@ MISSING = -math.inf  # A missing value counts as the lowest.
 def log_odds(row):
     """Return each class's log-odds, in the order of CLASSES."""
     x = {{name: _read(row[name], LEVELS.get(name)) for name in FEATURES}}
-    totals = {bias}
+{logarithms}    totals = {bias}
 {rules}    return totals
 
 
@@ -56,22 +59,34 @@ def _plain(text):
     except ValueError:
         return text.lower()
 '''
-_MISSING = "", "?", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"
 
 
-def python_source(committee: Committee) -> str:
+def python_source(committee: Committee, logarithms: Mapping[str, str] | None = None) -> str:
     """Write a short model as a Python module that imports only ``math``.
 
     Parameters
     ----------
     committee : Committee
         A short model, such as the ``committee_`` of ``CircuitClassifier(max_rules=10)``.
+    logarithms : mapping of str to str, optional
+        For each feature that is the log10 of a column, the name of that column. The module then
+        reads the column, and takes the logarithm itself.
 
     Returns
     -------
     str
         The module's source. It has the functions ``log_odds``, ``probabilities`` and ``predict``,
         which each take one row as a mapping from the features' names to their values.
+
+    Examples
+    --------
+    >>> from skerry.engine.classifier import CircuitClassifier
+    >>> doses = np.arange(100.0)[:, None]
+    >>> model = CircuitClassifier(max_rules=1).fit(doses, doses[:, 0] >= 50)
+    >>> module = {}
+    >>> exec(python_source(model.committee_), module)
+    >>> module["predict"]({"x0": 80})
+    'True'
     """
     networks, encoding = committee.networks, committee.encoding
     if committee.weights is None or (np.bitwise_count(networks.tables) != 1).any():
@@ -99,11 +114,14 @@ def python_source(committee: Committee) -> str:
     bias = [0.0] * (len(committee.classes) == 2)
     bias += [float(str(np.float32(rule.weight))) for rule in intercepts(committee)]
     categories = committee.categories
+    logs = {name: column for name, column in (logarithms or {}).items() if name in features}
+    taken = "    x[{0!r}] = MISSING if x[{1!r}] == MISSING else math.log10(x[{1!r}] or 5e-324)\n"
     return _TEMPLATE.format(
-        features=features,
+        features=[logs.get(name, name) for name in features],
+        logarithms="".join(taken.format(*names) for names in logs.items()),
         classes=list(map(str, committee.classes)),
         levels={name: list(map(str, categories[name])) for name in features if name in categories},
         bias=bias,
         rules="".join(lines),
-        missing=_MISSING,
+        missing=MISSING,
     )

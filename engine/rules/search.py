@@ -45,7 +45,7 @@ class RuleSet(NamedTuple):
 
     @property
     def wordy(self) -> bool:
-        """Whether it has more conditions than its rules may have on average."""
+        """Whether its rules have more than `MEAN_CONDITIONS` conditions on average."""
         return sum(map(len, self.rules)) > MEAN_CONDITIONS * self.size
 
     def or_fitter(self, child: "RuleSet") -> "RuleSet":
@@ -137,7 +137,7 @@ class Search:
         return self.pruned(self._rated([*parent.rules, rule], [*parent.weights, 0.0]), size)
 
     def pruned(self, parent: RuleSet, size: int) -> RuleSet:
-        """Drop the least useful rules, until the set is within its limits and all pay their way."""
+        """Drop the weakest rules, until the set is small enough and each rule is worth its cost."""
         while parent.size:
             places = range(1, len(parent.rules))
             if parent.wordy:
@@ -182,7 +182,7 @@ class Search:
             child = self.grown(parent, (), size, phase)
         elif kind < 0.2:
             # A new rule begins with a condition that the committee relies on, if possible of a
-            # feature that the set lacks. This finds features that tell only together.
+            # feature that the set lacks. This finds features that matter only together.
             used = {self._features[literal >> 1] for rule in parent.rules for literal in rule}
             fresh = [bit for bit in seeds if self._features[bit] not in used] or seeds
             literal = 2 * fresh[int(which * len(fresh))] + (part < 0.5)

@@ -23,7 +23,7 @@ from .search import Literals, RuleSet, Search, as_array, as_rules
 
 ISLANDS = 8
 _NEGLIGIBLE = 0.01  # As a share of the log loss with no rules.
-_ROWS_PER_CONDITION = 30  # So many rows of the rarer side are not told apart by chance.
+_ROWS_PER_CONDITION = 30  # With this many rows of the rarer class, a perfect fit is not chance.
 _COMPARED_ROWS = 4096
 _CURVE_ROWS = 8192  # The further sizes only draw a curve, so fewer rows will do.
 _SAME_RULE = 0.7  # Two rules count as one if the rows that they cover correlate so well.

@@ -41,11 +41,14 @@ def size_columns(trained: Trained) -> Table:
     return {"max_rules": limits, "rules": [len(one.networks.inputs) for one in committees]}
 
 
-def scorecard_files(trained: Trained) -> Mapping[str, Callable[[BinaryIO], None]]:
+def scorecard_files(
+    trained: Trained, logarithms: Mapping[str, str] | None = None
+) -> Mapping[str, Callable[[BinaryIO], None]]:
     """Return the short model as a Python file, if there is one."""
     if not trained.short:
         return {}
-    return {"short_model.py": partial(_write, python_source(trained.short[0].committee))}
+    source = python_source(trained.short[0].committee, logarithms)
+    return {"short_model.py": partial(_write, source)}
 
 
 def _write(text: str, file: BinaryIO) -> None:
@@ -57,13 +60,14 @@ def scorecard_section(trained: Trained, rows: str, curve: Sequence[str | Plot | 
     model = trained.short[0]
     classes, table = model.committee.classes, scorecard_table(model)
     meaning = (
-        f"The sum is the log-odds of {classes[1]}: 0 is an even chance, and 0.7 doubles the odds."
+        f"The sum is the log-odds of {classes[1]}: 0 means a probability of 50%, and "
+        "each further 0.7 doubles the odds."
         if len(classes) == 2
         else "Each class has its own sum, and the class with the highest is the likeliest."
     )
     blocks: list[str | Plot | Table] = [
-        f"Add up the weights of the rules that hold. {meaning} A missing value counts as the "
-        "lowest, unless the rule says otherwise."
+        f"Add up the weights of the rules that hold. {meaning} A missing number counts as lower "
+        "than any threshold, unless the rule says otherwise."
     ]
     shown = list(dict.fromkeys(table["class"]))
     for name in shown[:_CLASSES_SHOWN]:
@@ -84,11 +88,11 @@ def scorecard_section(trained: Trained, rows: str, curve: Sequence[str | Plot | 
     blocks += ["tables/scorecard.csv has the other classes."] * (len(shown) > _CLASSES_SHOWN)
     blocks.append(
         f"Coverage is the share of the training {rows} for which a rule holds, and the next column "
-        "says how many of those are in the class. The last column counts the islands that ended "
-        "with much the same rule. A rule that few islands found is one of "
-        "several that would do as well. All islands learn from the same committee, so their "
-        "agreement is not a test of significance. The file short_model.py is this model as a "
-        "Python function."
+        "says how many of those are in the class. The rules were searched for several times, on "
+        "separate islands, and the last column counts the searches that found much the same rule. "
+        "If few did, other rules would do as well. All islands learn from the same committee, so "
+        "their agreement is not a test of significance. The file short_model.py holds this model "
+        "as a Python function."
     )
     return Section("The short model", [*blocks, *curve])
 

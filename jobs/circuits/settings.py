@@ -27,8 +27,12 @@ CIRCUITS_AS_RELEASED = {"scorecard": False, "trends": False}
 class Rerun(Block):
     """Training again on the features that a committee used most."""
 
-    networks: int = Field(6, ge=1, description="Keeps features that at least so many networks use.")
-    treatment: str | None = Field(None, description="The treatment to repeat; else the first.")
+    networks: int = Field(
+        6, ge=1, description="Keeps the features that at least this many networks use."
+    )
+    treatment: str | None = Field(
+        None, description="The treatment to repeat. The default is the first."
+    )
 
 
 class Pooling(Block):
@@ -43,7 +47,7 @@ class CircuitSettings(Settings):
     """The base of the contacts and classify jobs' settings."""
 
     preset: Literal["paper"] | None = Field(
-        None, description="paper follows Chapman et al. 2017. Left out, Skerry's best is used."
+        None, description="paper follows Chapman et al. 2017. The default is Skerry's own learner."
     )
     evolution: Learner = Field(
         default_factory=dict,
@@ -59,8 +63,8 @@ class CircuitSettings(Settings):
         None,
         ge=1,
         le=MOST_RULES,
-        description="Makes the model that predicts a short one, of at most so many rules for each "
-        "class. Left out, the full committee predicts.",
+        description="Predicts with a short model of at most this many rules for each class. By "
+        "default, the full committee predicts.",
     )
     scorecard: bool = Field(
         True,
@@ -69,8 +73,8 @@ class CircuitSettings(Settings):
     )
     trends: bool = Field(
         True,
-        description="On a small table, mixes the gates with a steady trend in each feature. It has "
-        "no effect with the preset.",
+        description="On a small table, averages the gates with a logistic regression, which suits "
+        "smooth effects. It has no effect with the preset.",
     )
     rerun: Rerun | None = Field(None, description="Also trains on the most used features alone.")
     pool: Pooling | None = Field(

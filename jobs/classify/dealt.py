@@ -109,7 +109,7 @@ class Digests:
 def store_training_table(settings: ClassifySettings, runner: Runner) -> StoredTable:
     """Read ``data.train``, and deal its rows into shards."""
     data, seed = settings.data, settings.seed
-    # Reading is a small part of a run with the preset, whose stored islands keep their keys so.
+    # The preset spends little time reading, and a new key here would discard its stored islands.
     spans = [] if settings.preset else table_spans(data.train)
     if not spans:
         return StoredTable(runner.call("training table", partial(_read_training, data, seed)), [])

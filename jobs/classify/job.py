@@ -29,5 +29,5 @@ JOB: Job[ClassifySettings, ClassifyResults] = Job(
     page=page,
     predict=predict,
     predict_options={"treatment", "id_column", "explain"},
-    files=lambda results: scorecard_files(results.trained[0]),
+    files=lambda results: scorecard_files(results.trained[0], results.conventions.logarithms),
 )

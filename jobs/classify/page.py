@@ -13,6 +13,8 @@ from . import figures
 from .results import MEASURES, Assessment, ClassifyResults, CrossValidation, Leak
 from .tables import classes_table, influence_table, scores_table, size_table, validation_table
 
+_TITLES = dict(zip(MEASURES, ("AUC", "accuracy", "log loss"), strict=True))
+
 
 def page(results: ClassifyResults) -> Page:
     """Lead with the short model, and how good it and the committee are."""
@@ -21,10 +23,11 @@ def page(results: ClassifyResults) -> Page:
     sections += [_validation(results.validation)] if results.validation else []
     if (strongest := influence_table(results, TOP_FEATURES))["feature"]:
         caption = (
-            "How far the log-odds move when a feature's value is taken from another training row."
+            "The mean change in log-odds when a feature's value is replaced by that of another "
+            "training row. A longer bar means that the model relies more on the feature."
         )
         plot = Plot("influence", caption, partial(figures.draw_influence, strongest))
-        sections.append(Section("What moves the answer", [plot]))
+        sections.append(Section("Feature importance", [plot]))
     sections += circuit_sections(results.trained, results.tally)
     sections.append(Section("The training table", results.notes))
     return Page("Classification by evolved circuits", _headline(results), sections)
@@ -56,10 +59,12 @@ def _headline(results: ClassifyResults) -> list[str]:
     ranked = (
         influence_table(results, 3) if committee.calibrated else usage_table(main, min(3, read))
     )
-    leading = f", above all {', '.join(ranked['feature'])}" if len(ranked["feature"]) else ""
+    leading = (
+        f" The most important: {', '.join(ranked['feature'])}." if len(ranked["feature"]) else ""
+    )
     lines.append(
-        f"Its {len(committee):,} {parts} read {read:,} of {len(committee.features):,} features"
-        f"{leading}."
+        f"Its {len(committee):,} {parts} read {read:,} of {len(committee.features):,} features."
+        f"{leading}"
     )
     if (sizes := size_table(results)) and not np.isnan(sizes["auc"][-1]):
         short = list(sizes["max_rules"]).index(main.short[0].max_rules)
@@ -85,8 +90,13 @@ def _short_model(results: ClassifyResults) -> Section:
         if results.validation:
             where = f"{_held_out(results.validation)}, with 95% intervals"
         measure, label = ("accuracy", "Accuracy") if np.isnan(sizes["auc"][-1]) else ("auc", "AUC")
-        shown = {key: sizes[key] for key in ("max_rules", "rules", *MEASURES)}
-        curve = [size_plot(sizes, measure, label, f"Accuracy against size, {where}."), shown]
+        models = [f"up to {most}" if most else "full committee" for most in sizes["max_rules"]]
+        shown = {"size": models, "rules": sizes["rules"]}
+        shown |= {title: sizes[key] for key, title in _TITLES.items()}
+        curve = [
+            size_plot(sizes, measure, label, f"{label} against the number of rules, {where}."),
+            shown,
+        ]
     return scorecard_section(results.trained[0], "rows", curve)
 
 
@@ -106,10 +116,10 @@ def _validation(validation: CrossValidation) -> Section:
     method += " The model that predicts was trained on all the rows."
     table = validation_table(validation)
     shown = {"treatment": [name for name in table["treatment"] for _ in MEASURES]}
-    shown["measure"] = list(MEASURES) * len(table["treatment"])
+    shown["measure"] = list(_TITLES.values()) * len(table["treatment"])
     for heading, suffix in ("mean", ""), ("low", "_low"), ("high", "_high"):
         shown[heading] = list(np.column_stack([table[name + suffix] for name in MEASURES]).flat)
-    return Section("On held-out training rows", [method, shown])
+    return Section("Cross-validation", [method, shown])
 
 
 def _quality(scores: Measures, rows: str) -> str:
@@ -117,14 +127,14 @@ def _quality(scores: Measures, rows: str) -> str:
     area = "an AUC" if len(members) == 2 else "a mean AUC"
     ranking = "" if np.isnan(scores.area) else f", with {area} of {scores.area:.3f}"
     return (
-        f"{scores.accuracy:.1%} of {members.sum():,} {rows} right{ranking}. Always naming their "
-        f"commonest class would get {members.max() / members.sum():.1%}."
+        f"{scores.accuracy:.1%} of {members.sum():,} {rows} right{ranking}. Always predicting the "
+        f"most common class would get {members.max() / members.sum():.1%}."
     )
 
 
 def _without_repeats(leak: Leak) -> str:
     if not leak.measures:
-        return "No test row is left without them: these scores say nothing about new rows."
+        return "Every test row is a repeat, so these scores say nothing about new rows."
     return f"Without the repeats, it gets {_quality(leak.measures[0], 'test rows')}"
 
 

@@ -66,8 +66,8 @@ class ClassifySettings(CircuitSettings):
         None,
         ge=0,
         le=100,
-        description="Cross-validates on so many folds of the training table; 0 turns that off. "
-        "Left out, the default learner uses 5 if there is no test table.",
+        description="The number of folds for cross-validation; 0 turns it off. If it is not set, "
+        "the default learner uses 5 if there is no test table.",
     )
 
     @model_validator(mode="after")

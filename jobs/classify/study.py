@@ -45,7 +45,7 @@ def run(settings: ClassifySettings, runner: Runner) -> ClassifyResults:
     # The test table is read first, so that a fault in it does not cost the training.
     rows = vetting = None
     if data.test:
-        # The usual conventions are left unsaid, which keeps the key that stored runs have.
+        # Default conventions are not passed, so that the checkpoint keys of older runs still match.
         unusual = [table.conventions] if table.conventions != Conventions() else []
         read = partial(_read_test, data.test, table.schema, data.label, *unusual)
         rows = runner.call("test table", read)
@@ -100,7 +100,7 @@ def _vet(schema: Schema, values: ValueRows, digests: NDArray[np.uint64], test: N
     if leaked.any():
         notes.append(
             f"{leaked.sum():,} of the {len(leaked):,} test rows repeat a training row, which is "
-            "far more than chance explains, so scores that include them are too good."
+            "far more than chance explains, so scores that include them are too optimistic."
         )
     return Vetting(leaked, notes)
 

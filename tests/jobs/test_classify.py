@@ -73,7 +73,7 @@ def test_predictions_agree_with_the_tables(finished, tmp_path):
 
 def test_the_report_leads_with_what_matters_and_keeps_names_as_text(finished):
     html = (finished / "run/report.html").read_text()
-    assert "above all dose, &lt;i&gt;site&lt;/i&gt;" in html
+    assert "most important: dose, &lt;i&gt;site&lt;/i&gt;" in html
     assert "<i>site" not in html
     assert list(read(finished / "run/tables/feature_usage.csv"))[:2] == ["feature", "networks"]
 

@@ -170,6 +170,17 @@ def test_a_job_weighs_rows_and_classes_as_the_estimator_does(tmp_path):
     assert found == pytest.approx(model.predict_proba(x), abs=1e-5)
 
 
+def test_the_exported_function_takes_logarithms_itself(tmp_path):
+    powers = np.random.default_rng(0).integers(200, size=100)
+    evalues = ["0", "", *(f"1e-{power}" for power in powers[2:])]
+    columns = {"evalue": evalues, "y": (powers > 90).astype(int)}
+    done = run(tmp_path, columns, {"log10": "evalue"}, folds=0, max_rules=2, scorecard=False)
+    exported = runpy.run_path(str(done / "short_model.py"))["probabilities"]
+    found = [exported(row)["1"] for row in read(tmp_path / "train.csv")]
+    assert found == pytest.approx(chances(predict(done, tmp_path / "train.csv"))[:, 1], abs=1e-5)
+    assert np.ptp(found) > 0.5
+
+
 @pytest.mark.parametrize(
     ("data", "keys", "message"),
     [
