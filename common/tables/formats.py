@@ -39,10 +39,10 @@ def open_table(
         if looks_like_svmlight(stream.opening):
             yield Svmlight(stream)
         else:
-            source = Delimited(stream, expected, header)
+            text = Delimited(stream, expected, header)
             if span:
                 stream.keep_to(span)
-            yield source
+            yield text
 
 
 def table_spans(path: Path) -> list[Span]:

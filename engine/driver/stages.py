@@ -113,6 +113,22 @@ class InMemory:
         return _SavedInMemory()
 
 
+@dataclass(frozen=True)
+class Renamed:
+    """Other `stages` under a prefix, so that a repeated training keeps checkpoints of its own."""
+
+    stages: Stages
+    prefix: str
+
+    def map(
+        self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
+    ) -> Sequence[Handle[T]]:
+        return self.stages.map(f"{self.prefix} {stage}", tasks, returns)
+
+    def slices(self, name: str, *identity: object) -> Saved:
+        return self.stages.slices(f"{self.prefix} {name}", *identity)
+
+
 class _SavedInMemory:
     """Holds a state from one stage to the next."""
 

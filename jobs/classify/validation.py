@@ -1,9 +1,7 @@
 """The stages that train again without each fold of the training table, and score on that fold."""
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +11,8 @@ from ...common.seeds import stream
 from ...engine.circuits import Committee
 from ...engine.circuits.examples import Examples
 from ...engine.circuits.trained import Trained
-from ...engine.driver import Handle, InMemory, Stages
-from ...engine.driver.stages import Saved
+from ...engine.driver import InMemory, Stages
+from ...engine.driver.stages import Renamed
 from ...engine.folds import assign_folds
 from ...engine.measures import Measures, measure
 from ...engine.runtime import Runner, Stored
@@ -23,8 +21,6 @@ from ..circuits.training import train
 from .dealt import Digests, StoredTable
 from .results import CrossValidation
 from .settings import ClassifySettings
-
-T = TypeVar("T")
 
 USUAL_FOLDS = 5
 LARGE_ROWS = 50_000  # One fold of such a table gives a narrow interval.
@@ -63,22 +59,6 @@ class FoldShard:
         return self.table.take(rows[self.split.load().folds[rows] != self.fold])
 
 
-@dataclass(frozen=True)
-class FoldStages:
-    """A run's stages and checkpoints, under the name of one fold."""
-
-    runner: Runner
-    prefix: str
-
-    def map(
-        self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
-    ) -> Sequence[Handle[T]]:
-        return self.runner.map(self.prefix + stage, tasks, returns)
-
-    def slices(self, name: str, *identity: object) -> Saved:
-        return self.runner.slices(self.prefix + name, *identity)
-
-
 def check_folds(settings: ClassifySettings, groups: int) -> None:
     """Refuse more folds than the table has groups, or rows if it has no groups."""
     if (settings.folds or 0) > groups:
@@ -106,11 +86,11 @@ def validate(
     if settings.preset or large:  # These take long, so each fold's islands are tasks of their own.
         scores = []
         for fold in range(folds):
-            name = f"fold {fold + 1} "
-            trained = _train(FoldStages(runner, name), table, stored, fold, settings)
+            name = f"fold {fold + 1}"
+            trained = _train(Renamed(runner, name), table, stored, fold, settings)
             score = partial(_score, trained, table, stored, fold, settings.seed)
             tasks = {str(at): partial(score, part) for at, part in enumerate(parts)}
-            scores += [one.load() for one in runner.map(name + "scores", tasks)]
+            scores += [one.load() for one in runner.map(f"{name} scores", tasks)]
     else:
         tasks = {
             str(fold + 1): partial(_train_and_score, table, stored, fold, settings)

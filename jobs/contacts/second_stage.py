@@ -4,11 +4,9 @@ It must learn from maps as flawed as those of new proteins, so each training cha
 a committee that has seen nothing of its family.
 """
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,33 +20,14 @@ from ...engine.boosting.training import train as boost
 from ...engine.circuits import Committee, feature_usage
 from ...engine.circuits.examples import Examples, Schema, Shard
 from ...engine.circuits.trained import Trained
-from ...engine.driver import Handle, Stages
-from ...engine.driver.stages import Saved
+from ...engine.driver.stages import Renamed
 from ...engine.runtime import Runner, Stored
 from .predictor import CLASSES, pair_totals
 from .settings import SECOND_STAGE
 from .training_rows import PreparedChains
 
-T = TypeVar("T")
-
 FOLDS = 4
 _FOLD_ISLANDS = 2
-
-
-@dataclass(frozen=True)
-class _Renamed:
-    """Runs the learner's stages under other names, so that each committee keeps its checkpoints."""
-
-    stages: Stages
-    prefix: str
-
-    def map(
-        self, stage: str, tasks: Mapping[str, Callable[[], T]], returns: Any = None
-    ) -> Sequence[Handle[T]]:
-        return self.stages.map(f"{self.prefix} {stage}", tasks, returns)
-
-    def slices(self, name: str, *identity: object) -> Saved:
-        return self.stages.slices(f"{self.prefix} {name}", *identity)
 
 
 @dataclass(frozen=True)
@@ -70,7 +49,7 @@ def train_second_stage(
     families, networks = prepared.relatives.families, prepared.networks
     folds = []
     for fold in range(min(FOLDS, families.max() + 1)):
-        stages = _Renamed(runner, f"fold {fold + 1}")
+        stages = Renamed(runner, f"fold {fold + 1}")
         shards = [_OtherFolds(shard, fold) for shard in prepared.shards]
         few = learner.model_copy(update={"islands": _FOLD_ISLANDS})
         committee = boost(stages, shards, prepared.schema, few, seed, trends=False).committee
@@ -90,7 +69,7 @@ def train_second_stage(
     }
     rows = runner.map("out-of-fold maps", tasks)
     schema = Schema(first_map.NAMES, CLASSES)
-    second = boost(_Renamed(runner, SECOND_STAGE), rows, schema, learner, seed, trends=False)
+    second = boost(Renamed(runner, SECOND_STAGE), rows, schema, learner, seed, trends=False)
     usage = feature_usage(second.committee)
     return Trained(SECOND_STAGE, second.committee, None, [], usage, len(schema.features))
 
