@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from ...common.errors import InputError
 from ...common.seeds import stream
-from ..estimation.counts import tidy
+from ..estimation.counts import row_of_entries, tidy
 from ..estimation.linear import linked_groups
 from ..estimation.model import MarkovModel
 from ..estimation.reversible import reversible_flows, symmetrised_flows
@@ -32,7 +32,7 @@ SUMMED_FLOWS, HUMMER_SZABO = "the summed flows", "Hummer and Szabo's projection"
 
 _STEPS = np.array([1, 2, 3, 5, 8, 10, 20, 30, 50, 100, 200, 500, 1000, 2000])
 _FIT_STEPS = np.array([1, 2, 3, 5, 8, 20, 50])
-# A long fit blurs the quicker processes, so it must end far below the longest times.
+# A fit at long lags blurs the faster processes, so its lags must be far below the slowest one.
 _USUAL_FIT, _FITS_PER_TIMESCALE = 8, 20
 _LEAST_HORIZON, _LEAST_WINDOWS = 10, 10
 # A later fit is noisier, so it must lower the error by this factor to displace an earlier one.
@@ -83,6 +83,27 @@ def macro_kinetics(
     -------
     MacroKinetics
         Times are in frames.
+
+    Notes
+    -----
+    The candidates are tested at lags beyond all the fits, up to twice the slowest timescale.
+    Hummer and Szabo's projection is the first choice, and each later candidate must lower the error
+    by 5% to replace the choice so far.
+
+    The model with memory is fitted at 1 and 2, 2 and 3, 3 and 5, and 5 and 8 lags, and at up to 50
+    for very slow systems. A process that has died away by then is fitted at the last lags that show
+    it. Mislabelled frames make a rare macrostate seem commoner. If all processes last over six
+    lags, the counts of three labels in a row correct for that, so a population can differ from its
+    share of the frames.
+
+    The projection and the model with memory can have small negative entries. Transition
+    probabilities, passage times and pathways therefore come from the nearest chain without them;
+    see `Projection.flows`. On villin, its three slowest timescales are within 4% of the model's,
+    but for diffusion with no barrier they can be a quarter shorter.
+
+    The intervals hold the lumping and the choice of model fixed, and are stretched where needed to
+    include the value itself. In a counted passage time, a wait that the end of a run cuts short is
+    continued with the mean wait from the last core that the run visited.
 
     Examples
     --------
@@ -163,7 +184,7 @@ def refit(
         return Projection.stack(found, fit.projection)
     reversible, groups = model.chain.estimator == "reversible", linked_groups(model.chain.flows)
     for number in numbers:
-        drawn = _reweighted(model, blocks, stream(seed, "kinetics", number))
+        drawn = _reweighted(model, fit.labels, blocks, stream(seed, "kinetics", number))
         flows = reversible_flows(drawn, groups) if reversible else symmetrised_flows(drawn)
         if fit.basis is None:
             found.append(summed_flows(flows, fit.labels, model.lag))
@@ -175,7 +196,7 @@ def refit(
 def summarise(
     model: MarkovModel, fit: Fit, replicates: Sequence[Projection], seed: int
 ) -> MacroKinetics:
-    """Join the stacks of `refit`, and add what can be counted."""
+    """Combine the model and its replicates from `refit` with what is counted in the data."""
     projection, stack = fit.projection, Projection.stack(replicates, fit.projection)
     counts, summed = (
         lumped(x, fit.labels) for x in (model.chain.counts.effective, model.chain.flows)
@@ -183,7 +204,7 @@ def summarise(
     if fit.memory_steps is not None:  # With a sink, its populations are far from the microstates'.
         summed = balanced(counts, projection.shares)
     flows, seen = projection.flows(summed), fit.observations
-    # Flickers inflate the hops seen, and sinks those that the model expects: take the fewer.
+    # Recrossings inflate the observed transitions, and sinks the expected ones. Use the fewer.
     expected = counts.sum(axis=1, keepdims=True) * flows / flows.sum(axis=1, keepdims=True)
     both = [x * (1 - np.eye(len(x))) for x in (seen.hops if seen else counts, expected)]
     crossed = [
@@ -222,7 +243,7 @@ def _memory_fits(
             slowest = max(slowest, _slowest(memory))
     if not fits:
         return fits, slowest
-    # Between close lags, flickers can drown a slow decay. Such a fit could only win by luck.
+    # Between close lags, recrossings can hide a slow decay. Such a fit could only win by luck.
     last_fit = fits[-1][1]
     noise = (1 - np.sum(last_fit.amplitudes[:, 0] ** 2)) / np.sqrt(counts[0].sum() / lag)
     shortest = _LEAST_SIGNAL * noise * _slowest(last_fit)
@@ -255,13 +276,21 @@ def _weights(seed: int, numbers: range, groups: int) -> Floats:
 
 
 def _reweighted(
-    model: MarkovModel, blocks: Blocks | None, random: np.random.Generator
+    model: MarkovModel, labels: Ints, blocks: Blocks | None, random: np.random.Generator
 ) -> csr_array:
     """Return the microstate counts with a random weight on each block, or each effective count."""
     counts = model.chain.counts
     if blocks is None:
         parts = np.ceil(counts.matrix.data / counts.redundancy)
         values = counts.matrix.data * random.gamma(parts) / parts
+        # Sliding windows spread one crossing over many entries, whose own weights average out. So
+        # each pair of macrostates also gets a weight, with the variance that is still missing.
+        pairs = np.int64(len(labels)) * labels[row_of_entries(counts.matrix)]
+        pairs = np.unique(pairs + labels[counts.matrix.indices], return_inverse=True)[1]
+        data = counts.matrix.data
+        missing = np.bincount(pairs, data * (counts.redundancy - data / parts))
+        variance = (missing / np.bincount(pairs, data) ** 2).clip(1e-12, 1)
+        values *= random.gamma(1 / variance, variance)[pairs]
     else:
         # Transitions across a cut are in no block, and keep their weight of 1.
         change = random.exponential(size=blocks.tallies.shape[0]) - 1

@@ -163,6 +163,14 @@ def test_counted_times_allow_for_runs_that_end_first():
     np.testing.assert_allclose(kinetics.counted.passage_times.value[0, 1:], 100, rtol=0.15)
 
 
+def test_sliding_counts_give_intervals_as_wide_as_their_crossings_allow():
+    runs = planted_trajectories(blocks=2, members=40, runs=1, frames=30_000, stay=0.995)
+    halves = msm.Lumping(np.arange(80), np.arange(80) % 2)
+    value, low, high = msm.macro_kinetics(msm.estimate(runs, 10), halves, bootstraps=60).timescales
+    crossings = np.count_nonzero(np.diff(runs[0] % 2))
+    assert (high - low) / 2 == pytest.approx(value / np.sqrt(crossings), rel=0.35)
+
+
 def test_a_sink_gets_no_population_and_no_rate():
     random = np.random.default_rng(0)
     runs = planted_trajectories(blocks=2, members=4, runs=30, frames=400)
