@@ -19,7 +19,7 @@ def evidence(results: LumpResults) -> Content:
     variants = {
         "Dirichlet prior": "log_evidence_dirichlet",
         "Reversible prior": "log_evidence_reversible",
-        "Emission prior 0.01": "log_evidence_weak_emissions",
+        "Weak emission prior (0.01)": "log_evidence_weak_emissions",
     }
     panels = {
         f"Log evidence (nats)\n{label}": centres(results, name) for label, name in variants.items()
@@ -29,15 +29,16 @@ def evidence(results: LumpResults) -> Content:
         values = np.nan_to_num(results.measure(name)[0], nan=-np.inf).round(6)
         ranks[label] = [title_of(results.methods[i]) for i in np.argsort(-values, kind="stable")]
     caption = (
-        f"The log evidence: {centre_name(results)}. The intervals overlap because all methods "
-        "rise and fall together with the replicate; paired Bayes factors remove that."
+        f"The log evidence under three priors: {centre_name(results)}. The intervals are wide "
+        "because all methods rise and fall together from one replicate to the next. To compare "
+        "two methods, use their paired difference in bayes_factors.csv."
     )
     draw = partial(figures.draw_intervals, series_of(results.methods), panels)
     return [
         Plot("evidence", caption, draw, strip(results, 1.4)),
-        "The ranking by full-data evidence under each prior. The job's own is "
-        f"{results.chain_prior}. The reversible prior is approximate unless the data are one "
-        "trajectory.",
+        "The table ranks the methods by their evidence on the full data, under each prior. This "
+        f"job uses the {results.chain_prior.replace('dirichlet', 'Dirichlet')} prior. The "
+        "reversible prior is approximate unless the data are one trajectory.",
         {"rank": range(1, len(results.methods) + 1)} | ranks,
     ]
 
@@ -87,7 +88,8 @@ def properties(results: LumpResults) -> Content:
         ),
         Plot(
             "evidence_correlates",
-            "The evidence against both. The table gives Pearson's r across the methods.",
+            "The log evidence against entropy and metastability. The table below gives Pearson's "
+            "correlation across the methods, on the full data and over the replicates.",
             partial(figures.draw_against_evidence, series, evidence, points),
             (WIDTH, 3),
         ),
@@ -130,8 +132,8 @@ def timescales(results: LumpResults) -> Content:
         kinetics_figures.draw_fluxes, series_of(results.methods), centres(results, "flux")
     )
     caption = (
-        "The equilibrium flux of each process, low where it is poorly sampled: "
-        f"{centre_name(results)}."
+        f"The equilibrium flux of each process: {centre_name(results)}. A low flux means that "
+        "the process moves little population, and may be poorly sampled."
     )
     blocks.append(Plot("flux", caption, draw, (WIDTH, 3.2)))
     return blocks

@@ -44,6 +44,11 @@ def title_of(name: str) -> str:
     return name.upper() if name in PAPER_METHODS else name
 
 
+def quoted(name: str) -> str:
+    """Return a method's name for a sentence, where one such as "evolved" could pass for a verb."""
+    return title_of(name) if name in PAPER_METHODS else f'"{name}"'
+
+
 def series_of(names: Sequence[str]) -> list[Series]:
     """Give each method its fixed colour, and the user's lumpings grey with their own markers."""
     order = list(dict.fromkeys([*METHODS, *names]))
@@ -146,19 +151,19 @@ def draw_size_clues(
     panels = iter(figure.subplots(1, 1 + bool(len(factors)) + bool(grid), squeeze=False)[0])
     axes = next(panels)
     axes.plot(np.arange(len(eigenvalues)) + 1, eigenvalues, ".", color="black")
-    axes.set(xlabel="Index", ylabel="Microstate eigenvalue")
+    axes.set(xlabel="Eigenvalue number", ylabel="Microstate eigenvalue")
     if len(factors):
         axes = next(panels)
         axes.plot(
             np.arange(len(factors)) + 2, factors.clip(min=1e-2), ".", color=COLOURS[0], markersize=3
         )
-        axes.set(xlabel="Macrostates", ylabel="BACE's next log Bayes factor (nats)", yscale="log")
+        axes.set(xlabel="Macrostates", ylabel="Log Bayes factor of BACE's next merge", yscale="log")
     if grid:
         axes = next(panels)
         behind = grid["log_evidence"].max() - grid["log_evidence"]
         axes.plot(grid["macrostates"], behind, ".", color=COLOURS[1], markersize=4)
         axes.set_yscale("symlog", linthresh=10, linscale=0.5)
-        axes.set(xlabel="Macrostates", ylabel="HNEG's evidence below its best (nats)")
+        axes.set(xlabel="Macrostates", ylabel="Log evidence below HNEG's best")
         axes.set_ylim(2 * behind.max() + 10, -3)
     for axes in figure.axes:
         axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)

@@ -5,10 +5,12 @@ import numpy as np
 from ...msm.evaluation.intervals import Estimate
 from ...msm.kinetics.summary import MAX_KINETIC_MACROSTATES, MacroKinetics
 from .results import LumpResults
-from .rows import listed, number
+from .rows import number, numbered
 
 # An error of this size is seldom noise, and means that the times are off too.
 _POOR_ERROR = 0.1
+# Two times disagree if they differ by this factor, and by more than their intervals allow.
+_DISAGREEMENT = 1.25
 
 
 def kinetics_lines(results: LumpResults) -> list[str]:
@@ -18,54 +20,72 @@ def kinetics_lines(results: LumpResults) -> list[str]:
         return [f"Kinetics are given for up to {MAX_KINETIC_MACROSTATES} macrostates only."] * bool(
             too_many
         )
-    lines = [_model_line(kinetics, counts_only=not results.trajectories)]
-    timescales = kinetics.timescales
-    if len(known := np.flatnonzero(np.isfinite(timescales.value))):
-        lines.append(
-            f"Its slowest {'resolved ' * bool(known[0])}relaxation takes "
-            f"{_time(timescales, (known[0],), results)}, and the data cross that process about "
-            f"{kinetics.crossings[known[0]]:,} times each way."
-        )
-    if (ends := results.pathway_ends) and np.isfinite(kinetics.passage_times.value[ends]):
-        line = (
-            f"The passage from macrostate {ends[0]} to macrostate {ends[1]} takes "
-            f"{_time(kinetics.passage_times, ends, results)}, which rests on "
-            f"{kinetics.events[ends]:,} events."
-        )
-        if np.isfinite(kinetics.counted.passage_times.value[ends]):
-            counted = _time(kinetics.counted.passage_times, ends, results)
-            line += f" Counted in the trajectories, it takes {counted}."
-        lines.append(line)
-    return lines + _doubts(results, kinetics)
+    lines = [*_relaxation_lines(results, kinetics), *_passage_lines(results, kinetics)]
+    return [*lines, _model_line(results, kinetics), *_doubts(results, kinetics)]
 
 
-def _model_line(kinetics: MacroKinetics, *, counts_only: bool) -> str:
+def _relaxation_lines(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
+    timescales, processes = kinetics.timescales, results.microstates.processes
+    if not len(known := np.flatnonzero(np.isfinite(timescales.value))):
+        return []
+    first = int(known[0])
+    line = (
+        f"The slowest relaxation {'that the data resolve ' * bool(first)}takes "
+        f"{_time(timescales, (first,), results)}, based on about {kinetics.crossings[first]:,} "
+        "transitions each way."
+    )
+    shortest = np.fmin(timescales.value[0], timescales.low[0])
+    if not first and processes and (shortest > _DISAGREEMENT * processes.timescales[:1]).any():
+        line += " The microstate model is faster, a sign that it is not Markovian at this lag."
+    return [line]
+
+
+def _passage_lines(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
+    model, counted = kinetics.passage_times, kinetics.counted.passage_times
+    if not (ends := results.pathway_ends) or np.isnan(model.value[ends]):
+        return []
+    line = (
+        f"The mean first-passage time from macrostate {ends[0]} to macrostate {ends[1]} is "
+        f"{_time(model, ends, results)}, based on {kinetics.events[ends]:,} transitions."
+    )
+    if np.isfinite(counted.value[ends]):
+        line += f" Counted directly in the trajectories, it is {_time(counted, ends, results)}."
+        shorter, longer = sorted((model, counted), key=lambda times: times.value[ends])
+        overlap = shorter.high[ends] >= longer.low[ends]
+        if longer.value[ends] > _DISAGREEMENT * shorter.value[ends] and not overlap:
+            line += " The two disagree, so treat this time as rough."
+    return [line]
+
+
+def _model_line(results: LumpResults, kinetics: MacroKinetics) -> str:
     steps, judged, errors = kinetics.validation
+    source = f"The kinetics come from {kinetics.name}"
+    if not results.trajectories:
+        return (
+            f"{source}. A count matrix has only one lag and no order in time, so they are not "
+            "validated, and their intervals may be too narrow."
+        )
     if not judged.any():
-        cause = "a count matrix has only one lag" if counts_only else "the runs are too short"
-        return f"The kinetics come from {kinetics.name}. They are not validated, because {cause}."
+        return f"{source}. They are not validated, because the runs are too short."
     first = int(judged.argmax())
     error = errors[kinetics.name][first]
-    line = (
-        f"The kinetics come from {kinetics.name}, which predicted the longer lags best: its error "
-        f"at {steps[first]} lags is {error:.3f}."
-    )
-    return line + " That is large, so treat its times as rough." * bool(error > _POOR_ERROR)
+    size = f"{error:.1%}" if error >= 0.001 else "under 0.1%"
+    line = f"{source}, which predicts longer lags best. Its error at {steps[first]} lags is {size}."
+    return line + " That is large, so treat the times as rough." * bool(error > _POOR_ERROR)
 
 
 def _doubts(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
     lines, shares = [], kinetics.counted.frame_shares
     if len(scarce := np.flatnonzero(~kinetics.well_sampled)):
-        which = f"macrostate{'s' * (len(scarce) > 1)} {listed(scarce, 12)}"
-        verdict = f"the population of {which}"
+        missing = "its population is not" if len(scarce) == 1 else "their populations are not"
         if np.isnan(kinetics.populations.value).all():
-            verdict = f"any population, because they seldom enter or leave {which}"
+            missing = "no population is"
         summed = results.full.flows[results.size_index][results.recommended].sum(axis=1)
         worst = scarce[(summed / shares)[scarce].argmax()]
         line = (
-            f"The data cannot give {verdict}. Macrostate {worst} has "
-            f"{number(100 * shares[worst])}% of the frames, with "
-            f"{_times(kinetics.entries[worst], 'entry', 'entries')} and "
+            f"The trajectories seldom enter or leave {numbered('macrostate', scarce)}, so "
+            f"{missing} given. Macrostate {worst} has {number(100 * shares[worst])}% of the "
+            f"frames, with {_times(kinetics.entries[worst], 'entry', 'entries')} and "
             f"{_times(kinetics.exits[worst], 'exit', 'exits')}."
         )
         if summed[worst] > 2 * shares[worst]:
@@ -77,8 +97,8 @@ def _doubts(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
     unresolved = np.isfinite(kinetics.model.timescales) & np.isnan(kinetics.timescales.value)
     if len(processes := np.flatnonzero(unresolved) + 1):
         lines.append(
-            f"No time is given for process{'es' * (len(processes) > 1)} {listed(processes, 12)}, "
-            "which the data cross too seldom in one direction or both."
+            f"No relaxation time is given for {numbered('process', processes)}, because the data "
+            "hold too few transitions in one direction or both."
         )
     return lines
 

@@ -10,6 +10,7 @@ from ...msm.trajectories import Floats
 from ..contract import Plot, Table
 from . import diagrams, kinetics_figures, tables
 from .layout import WIDTH, Content
+from .md.figures import MOST_IN_NETWORK
 from .results import LumpResults
 from .rows import listed, number, with_interval
 
@@ -22,14 +23,15 @@ def macrostates(results: LumpResults) -> Content:
     name, kinetics = results.recommended, results.macro_kinetics
     flows = results.full.flows[results.size_index][name]
     blocks: Content = []
-    if len(flows) > 1:
+    drawn_above = results.frames and kinetics and len(flows) <= MOST_IN_NETWORK
+    if len(flows) > 1 and not drawn_above:
         sizes, measure = flows.sum(axis=1), "population"
         if kinetics:
             flows = kinetics.expected_transitions + kinetics.expected_transitions.T
             sizes, measure = kinetics.counted.frame_shares, "share of the frames"
         caption = (
-            f"Each disc is a macrostate, larger with its {measure}. The lines are the strongest "
-            "exchanges between them, wider with the logarithm of the flow."
+            f"Each disc is a macrostate, and its size shows its {measure}. Lines join the "
+            "macrostates that exchange most, and wider lines mean more transitions."
         )
         if len(flows) > diagrams.MOST_DRAWN:
             caption += f" Only the {diagrams.MOST_DRAWN} most populated macrostates are drawn."
@@ -49,16 +51,17 @@ def macrostates(results: LumpResults) -> Content:
         "entries": kinetics.entries,
         "exits": kinetics.exits,
         "microstates": np.bincount(results.lumpings[name].labels),
-        "chance to stay for one lag": [
+        "self-transition probability": [
             f"{x:.4f}" for x in kinetics.transition_probabilities.value.diagonal()
         ],
     }
     return [
         *blocks,
         table,
-        "Brackets hold 68% bootstrap intervals. Entries and exits are the lasting transitions that "
-        "link a macrostate to the one with most frames, and a population needs three of each. "
-        f"transition_probabilities.csv has the whole matrix. {where}",
+        "Brackets hold 68% bootstrap intervals. Entries and exits count the transitions from and "
+        "to the macrostate with most frames, by any route, and leave out brief recrossings. A "
+        "population is given only if there are at least three of each. "
+        f"transition_probabilities.csv has the whole transition matrix. {where}",
     ]
 
 
@@ -71,7 +74,7 @@ def times(results: LumpResults) -> Content:
     relaxations: Table = {
         "process": lasting + 1,
         f"timescale, {unit}": _cells(kinetics.timescales.scaled(frame_time), lasting),
-        "crossings each way": kinetics.crossings[lasting],
+        "transitions each way": kinetics.crossings[lasting],
         "mainly between macrostates": [_sides(kinetics, k) for k in lasting.tolist()],
     }
     model, counted = (
@@ -84,11 +87,11 @@ def times(results: LumpResults) -> Content:
         "from": source,
         "to": target,
         f"model's time, {unit}": _cells(model, cells),
-        "events behind it": kinetics.events[cells],
+        "transitions behind it": kinetics.events[cells],
     }
     explanation = (
-        f"These are the mean first-passage times to and from macrostate {hub}, which has most "
-        "frames; passage_times.csv has every pair."
+        f"The next table gives the mean first-passage times to and from macrostate {hub}, which "
+        "has most frames; passage_times.csv has every pair."
     )
     if results.trajectories:
         passages = {
@@ -97,9 +100,10 @@ def times(results: LumpResults) -> Content:
             "passages counted": kinetics.counted.passages[cells],
         }
         explanation += (
-            " The counted time runs from a frame in the core of one macrostate to the first frame "
-            "in the core of the other. It is the shorter of the two where the trajectories make "
-            "brief visits to that core, because the model counts only those that last."
+            " The counted time uses no model. It is the mean wait from a frame in the core of one "
+            "macrostate to the next frame in the core of the other. A core is the half of a "
+            "macrostate that is least likely to leave. Brief visits to the target's core make the "
+            "counted time shorter than the model's, and visits that miss the core make it longer."
         )
     blocks: Content = [relaxations] if len(lasting) else []
     blocks += [explanation, passages]
@@ -121,8 +125,8 @@ def pathways(results: LumpResults) -> Content:
     other = "For another pair, run: skerry resume RUN --set 'pathways=[SOURCE, TARGET]'"
     if np.isnan(kinetics.passage_times.value[source, target]):
         return [
-            f"The data do not resolve the passage from macrostate {source} to macrostate {target}, "
-            f"so they cannot say which way it goes. {other}"
+            f"The data hold too few transitions from macrostate {source} to macrostate {target} "
+            f"to show which way they go. {other}"
         ]
     flux = kinetics.reactive_flux(source, target)
     found, committors = (
@@ -131,16 +135,17 @@ def pathways(results: LumpResults) -> Content:
     )
     order = np.argsort(committors.value, kind="stable")
     return [
-        f"At equilibrium, the model goes from macrostate {source} to macrostate {target} once "
-        f"every {number(results.frame_time / flux.total_flux)} {results.time_unit}. That rests on "
-        f"{kinetics.events[source, target]:,} events. These pathways carry most of the net flux. A "
-        "pathway can skip a macrostate that is crossed within one lag.",
+        f"At equilibrium, the model makes one passage from macrostate {source} to macrostate "
+        f"{target} every {number(results.frame_time / flux.total_flux)} {results.time_unit}. That "
+        "includes the time to come back, so it is longer than the first-passage time. The "
+        "pathways below carry most of the net flux. A pathway can skip a macrostate that is "
+        "crossed within one lag.",
         {
             "pathway": [" \N{RIGHTWARDS ARROW} ".join(map(str, path.states)) for path in found],
             "share of the flux": [f"{path.share:.0%}" for path in found],
         },
-        f"A macrostate's committor is its chance to reach {target} before {source}. net_flux.csv "
-        f"has the flux along each step. {other}",
+        f"A macrostate's committor is its probability of reaching {target} before {source}. "
+        f"net_flux.csv has the flux along each step. {other}",
         {"macrostate": order, "committor": _cells(Estimate(*np.round(committors, 3)), order)},
     ]
 
@@ -154,16 +159,17 @@ def checks(results: LumpResults) -> Content:
         return []
     table = {"model": [name + " (reported)" * (name == kinetics.name) for name in errors]}
     for k in np.flatnonzero(judged):
-        table[f"{steps[k]} lags"] = [f"{column[k]:.3f}" for column in errors.values()]
+        table[f"{steps[k]} lags"] = [f"{column[k]:.1%}" for column in errors.values()]
     caption = (
-        "The Chapman-Kolmogorov check of the reported model, with 68% intervals. The observed "
-        "values are counted in the trajectories, with nothing trimmed."
+        "The Chapman-Kolmogorov test of the reported model, with 68% intervals: the probability of "
+        "being in the same macrostate after each time."
     )
     lags = steps * results.lag * results.frame_time
     return [
-        "Each model of the macrostates was judged at lags beyond those that any of them was fitted "
-        "to. The error is the share of the observed transitions that it puts in the wrong "
-        "macrostate. Sampling noise alone keeps it above zero.",
+        "The table gives the error of each candidate model, at lags longer than those used to fit "
+        "any of them. The error is the percentage of the observed transitions that the model "
+        "sends to the wrong macrostate. Sampling noise alone keeps it above zero. The summed flows "
+        "are the usual Markov model of the macrostates.",
         table,
         _check_plot(lags, kinetics.predicted_staying, kinetics.counted.staying, results, caption),
     ]
@@ -179,7 +185,7 @@ def _summed_flows_check(results: LumpResults) -> Content:
         for x in np.array([(at.predicted[name], at.observed[name]) for at in found]).swapaxes(0, 1)
     )
     caption = (
-        "The Chapman-Kolmogorov check: powers of the summed flows' transition matrix, against "
+        "The Chapman-Kolmogorov test: powers of the macrostates' transition matrix, against "
         "models estimated at each longer lag."
     )
     lags = results.frame_time * np.array([at.lag for at in found])

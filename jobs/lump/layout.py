@@ -27,7 +27,7 @@ def centre_name(results: LumpResults) -> str:
     return (
         f"the mean and 68% interval of {results.bootstraps} replicates"
         if results.bootstraps
-        else "full data"
+        else "the values on the full data"
     )
 
 

@@ -19,15 +19,13 @@ def page(results: LumpResults) -> Page:
     sections = {
         "What the macrostates are": portraits_section(results),
         "Which lumping is best": _answer(results),
-        f"The macrostates of {title_of(results.recommended)}": kinetics_sections.macrostates(
-            results
-        ),
+        "Populations": kinetics_sections.macrostates(results),
         "Relaxation and passage times": kinetics_sections.times(results),
         "Pathways": kinetics_sections.pathways(results),
         "How well the model predicts longer lags": kinetics_sections.checks(results),
         "The number of macrostates": sizes(results),
-        "Timescales of every lumping": comparison_sections.timescales(results),
-        "Evidence": comparison_sections.evidence(results),
+        "Timescales of each lumping": comparison_sections.timescales(results),
+        "Bayesian evidence": comparison_sections.evidence(results),
         "How alike the lumpings are": comparison_sections.similarity(results),
         "Entropy and metastability": comparison_sections.properties(results),
         "Data and methods": _methods(results),
@@ -44,10 +42,11 @@ def _answer(results: LumpResults) -> Content:
     blocks: Content = [standings(results)]
     if results.shortfalls and results.size > 1:
         blocks.append(
-            "The share that a lumping keeps is its own timescale over that of the microstates, for "
-            "the slowest processes in turn. Lumping always shortens them. A lumping keeps the slow "
-            "processes if it reaches 90% of the best classic method for the two slowest, and half "
-            "for any further slow ones. Those that do are ranked first."
+            "Lumping always shortens the timescales. The table gives each lumping's slowest "
+            "timescales as a percentage of the microstate model's. To keep the slow processes, a "
+            "lumping must reach 90% of the best classic method (BACE, HNEG, PCCA, PCCA+ or MPP) "
+            "for the two slowest, and 50% for any further slow ones. Lumpings that pass this test "
+            "are ranked first."
         )
     if results.scored and len(order) > 1:
         panels = {}
@@ -57,19 +56,24 @@ def _answer(results: LumpResults) -> Content:
         ):
             values = results.measure(name)[1][:, order]
             gaps = interval(values - values[:, :1])
-            panels[f"{label}, less the first's (nats)"] = gaps.median, gaps.low, gaps.high
+            panels[f"{label}\nrelative to the first method (nats)"] = (
+                gaps.median,
+                gaps.low,
+                gaps.high,
+            )
         series = [series_of(results.methods)[i] for i in order]
         caption = (
-            "Each method against the first in the table: the median and 68% interval of paired "
-            "replicates. The left panel orders the methods; the right one is the log Bayes factor."
+            "Each method relative to the first in the table, as the median and 68% interval over "
+            "the replicates. Further right is better. The right panel is the log Bayes factor."
         )
+        draw = partial(figures.draw_intervals, series, panels)
         blocks += [
-            Plot(
-                "ranking", caption, partial(figures.draw_intervals, series, panels), strip(results)
-            ),
-            "A replicate resamples the data, and what it leaves out tests its lumpings. The "
-            "omitted-block score is how much better a lumping predicts those transitions than a "
-            "model with no memory does. The evidence uses the data that the lumping was made from.",
+            "Each bootstrap replicate holds out some of the data, and every method lumps the rest. "
+            "The omitted-block score says how well that lumping predicts the held-out transitions. "
+            "It is a gain in log-likelihood over a model that ignores where a transition starts, "
+            "so higher is better. A lead is a median, with its 68% interval in brackets. The log "
+            "evidence instead uses the same data that the lumping was made from.",
+            Plot("ranking", caption, draw, strip(results, 1.05)),
         ]
     return blocks
 
@@ -80,11 +84,12 @@ def _methods(results: LumpResults) -> Content:
         remarks = [*results.remarks["bootstrap"]]
         if not results.relumped:
             remarks.append(
-                "The lumpings are the full data's, so the intervals show scoring noise only."
+                "The lumpings were made once, from all the data, so the intervals show only the "
+                "noise in their scores."
             )
         elif results.hneg_grid:
             remarks.append(
-                "HNEG's level sets were chosen on the full data, omitted blocks included."
+                "HNEG's level sets were chosen on all the data, including the held-out blocks."
             )
         if results.given:
             remarks.append("Your own lumpings are the same in every replicate.")
@@ -94,8 +99,8 @@ def _methods(results: LumpResults) -> Content:
     full = [note for note in notes if note.replicate == FULL_DATA]
     table: Table = {
         "method": [title_of(note.method) for note in full],
-        "on the full data": [note.text for note in full],
-        "replicates adjusted": [mishaps[note.method, "adjusted"] for note in full],
+        "notes on the full data": [note.text for note in full],
+        "replicates adjusted to the size": [mishaps[note.method, "adjusted"] for note in full],
         "replicates failed": [
             mishaps[note.method, "failed"] + mishaps["all", "failed"] for note in full
         ],

@@ -87,7 +87,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class LumpResults:
-    """A finished comparison.
+    """The results of a lump job.
 
     Each of ``full.measures`` has the axes (size, method, ...), along `sizes` and `methods`; each of
     `replicates` has a replicate axis before those. `size` is the one that is reported in detail.
@@ -137,11 +137,11 @@ class LumpResults:
         present = [name in self.lumpings for name in self.methods]
         return bool(np.isfinite(self.measure("omitted_score")[1][:, present]).any())
 
-    def ranking(self, *, tested: bool = True) -> list[int]:
-        """Order the positions in `methods` that have a lumping, with or without that test."""
+    def ranking(self) -> list[int]:
+        """Return the positions in `methods` of those that have a lumping, from best to worst."""
         present = [i for i, name in enumerate(self.methods) if name in self.lumpings]
         shortfalls = None
-        if tested and self.shortfalls:
+        if self.shortfalls:
             shortfalls = np.array([self.shortfalls[self.methods[i]] for i in present])
         scores, evidence = self.measure("omitted_score")[1], self.measure("log_evidence")[0]
         return [present[i] for i in rank(scores[:, present], evidence[present], shortfalls)]

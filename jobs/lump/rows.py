@@ -42,3 +42,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def numbered(noun: str, numbers: Iterable[object]) -> str:
+    """Write "process 1", or "processes 1 and 2"."""
+    items = list(numbers)
+    ending = "" if len(items) == 1 else "es" if noun.endswith("s") else "s"
+    return f"{noun}{ending} {listed(items, 12)}"

@@ -50,7 +50,7 @@ class TableLayout(Block):
         "unsure.",
     )
     index: bool | None = Field(
-        default=None, description="Likewise, whether the first column only labels the rows."
+        default=None, description="Whether a first column of numbers only labels the rows."
     )
     blank_lines: Literal["split", "skip"] | None = Field(
         default=None,
@@ -76,10 +76,13 @@ class Data(TableLayout):
         default=None,
         description="Your own features, with a row a frame: text with a header, npy or npz.",
     )
-    feature_names: list[str] = Field(default=[], description="Names for their columns.")
+    feature_names: list[str] = Field(
+        default=[], description="Names for the columns of the features."
+    )
     angles: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
         default=None,
-        description="Those that wrap round, by name or pattern. By default, phi, psi and the like.",
+        description="The features that are periodic angles, by name or pattern. By default, those "
+        "named like phi or psi.",
     )
     trajectories: InputFiles | None = Field(
         default=None, description="Files of microstate labels, one a frame: text, npy, npz or HDF5."
@@ -194,7 +197,7 @@ class PccaPlusSettings(Block):
     """PCCA+'s refinement."""
 
     objective: Literal["crispness", "metastability", "none"] = Field(
-        default="crispness", description="What the memberships are refined for."
+        default="crispness", description="What PCCA+ maximises when it refines its memberships."
     )
 
 
@@ -223,7 +226,10 @@ class EvolvedSettings(Block):
         default=4, ge=1, le=1000, description="Populations in the search on the full data."
     )
     generations: int = Field(
-        default=12, ge=0, le=100_000, description="Its length. A generation has up to 12 births."
+        default=12,
+        ge=0,
+        le=100_000,
+        description="The length of that search. A generation has up to 12 offspring.",
     )
     replicate_generations: int = Field(
         default=4,
@@ -238,9 +244,8 @@ class LumpSettings(Settings):
 
     preset: Literal["paper"] | None = Field(
         default=None,
-        description="paper: its five methods, HNEG's size, reversible prior, stable-marriage "
-        "overlap and exact HNEG grid, with no test of the slow processes. Keys that you give still "
-        "win.",
+        description="paper repeats the comparison of Bowman et al.: their five methods, size, "
+        "prior, overlap and HNEG grid, with no test of the slow processes. Your own keys win.",
     )
     data: Data = Field(description="Coordinates, features, trajectories or counts.")
     lag: _Lag = Field(description="The lag time in frames; see skerry timescales.")
@@ -274,13 +279,13 @@ class LumpSettings(Settings):
     lumpings: dict[str, InputPath] = Field(
         default={},
         max_length=20,
-        description="Your own lumping files as further contestants, by name.",
+        description="Your own lumping files, by name, to compare with the methods.",
     )
     bootstraps: int = Field(
         default=100,
         ge=0,
         le=MAX_BOOTSTRAPS,
-        description="Replicates. Raising this extends a finished run.",
+        description="The number of bootstrap replicates. Raising it extends a finished run.",
     )
     relump: bool = Field(
         default=True,
@@ -292,7 +297,8 @@ class LumpSettings(Settings):
     )
     prior: Prior = Field(default=Prior(), description="The priors of the evidence.")
     overlap: Literal["optimal", "stable_marriage"] = Field(
-        default="optimal", description="The matching that the report shows. The tables give both."
+        default="optimal",
+        description="How the report matches macrostates for their overlap. The tables give both.",
     )
     lags: Annotated[list[_Lag], BeforeValidator(as_list)] = Field(
         default=[],

@@ -27,14 +27,16 @@ def sizes(results: LumpResults) -> Content:
         draw = partial(
             figures.draw_against_size, series_of(results.methods[:own]), results.sizes, panels
         )
-        blocks.append(Plot("evidence_by_size", "Each method against its size.", draw, (WIDTH, 3.2)))
+        caption = "The scores of each method against the number of macrostates."
+        blocks.append(Plot("evidence_by_size", caption, draw, (WIDTH, 3.2)))
     bace = results.full.trees.get("bace")
     factors = bace.heights[::-1][: max(30, 2 * results.size)] if bace else np.zeros(0)
     draw = partial(
         figures.draw_size_clues, results.microstates.eigenvalues, factors, results.hneg_grid
     )
     caption = (
-        "Clues to a natural size: a gap in the eigenvalues, a jump in BACE's factor, HNEG's best."
+        "Signs of a natural number of macrostates: a gap in the eigenvalues, a jump in BACE's "
+        "Bayes factor, or a size at which HNEG's evidence is highest."
     )
     blocks.append(Plot("size_clues", caption, draw, (WIDTH, 2.9)))
     return blocks + [
@@ -54,7 +56,7 @@ def _tree(results: LumpResults, name: str) -> Plot:
     crown = MergeTree(*(column[1 - size :] for column in places))
     caption = f"The last {size - 1} merges of {title_of(name)}; {name}_tree.csv has them all."
     if lumping.adjusted or size < results.size:
-        caption += " Each group bears the number of one macrostate that it overlaps."
+        caption += " Each branch is labelled with one of the macrostates that it overlaps."
     draw = partial(diagrams.draw_tree, crown, leaves, *_TREE_AXES[name])
     return Plot(
         f"{name}_tree", caption, draw, (WIDTH, max(1.2 + 0.105 * size, min(1.2 + 0.17 * size, 5)))

@@ -49,8 +49,8 @@ def scan(settings: ScanSettings, runner: Runner) -> Scan:
     skipped = [lag for lag, one in zip(lags, found, strict=True) if one is None]
     if skipped == lags:
         raise InputError(
-            f"at none of the lags, from {lags[0]:,} frames up, do two microstates lead to each "
-            f"other and back. The longest unbroken run has {longest:,} frames: use shorter lags"
+            f"no two microstates are connected in both directions at a lag of {lags[0]:,} frames "
+            f"or more. The longest unbroken run has {longest:,} frames: use shorter lags"
         )
     kinetics = [one for one in found if one is not None]
     return Scan(kinetics, *frame_unit(source.frame_time), skipped)
@@ -72,20 +72,21 @@ def scan_page(result: Scan) -> Page:
     lags = np.array([k.lag for k in result.kinetics])
     scales = np.array([k.microstate_timescales for k in result.kinetics])
     headline = (
-        "The slowest timescales drift by over 10% across every fourfold range of these lags: no "
-        "lag is plainly Markovian, so weigh drift against time resolution in the figure."
+        "The slowest timescales do not level off: they change by over 10% across every fourfold "
+        "range of these lags. Choose a lag at which they change slowly, but which is still shorter "
+        "than the processes that you care about."
     )
     if lag := level_lag(lags, scales):
         slowest = scales[lags == lag, 0].item() * result.frame_time
         headline = (
-            f"The slowest timescales change by under 10% between lag {lag:,} and four times that. "
-            f"The slowest is {number(slowest)} {result.time_unit}."
+            f"The slowest timescales level off at lag {lag:,}: they change by under 10% from there "
+            f"to lag {4 * lag:,}. The slowest is {number(slowest)} {result.time_unit}."
         )
     plot = Plot(
         "timescales",
         "The slowest implied timescales of the microstate model. Choose the shortest lag at which "
         "the curves that matter are level. Processes in the grey area are faster than the lag. "
-        "A curve has a gap where trimming at that lag removed the microstates behind it.",
+        "A curve has a gap where the microstates of its process are no longer connected.",
         partial(draw_scan, lags * result.frame_time, scales * result.frame_time, result.time_unit),
     )
     section = Section("Timescales against lag", [plot, scan_tables(result)["timescales"]])
@@ -95,7 +96,7 @@ def scan_page(result: Scan) -> Page:
 def skipped_lags(lags: Sequence[int]) -> list[str]:
     """Say which of the user's lags have no timescales, if any."""
     listed = ", ".join(map(str, lags))
-    note = f"These lags are left out, since too few transitions in the data are so long: {listed}."
+    note = f"These lags are left out, because the trajectories are too short for them: {listed}."
     return [note] if lags else []
 
 

@@ -98,7 +98,10 @@ def test_correlations_are_pearsons(finished):
 
 
 def test_a_tie_is_called_a_tie(finished):
-    assert "predict the omitted blocks about equally well" in " ".join(headline(finished[1]))
+    first = headline(finished[1])[0]
+    assert "The same lumping also comes from" in first
+    assert all(name in first for name in ("BACE", "PCCA+", "refined"))
+    assert OWN not in first
 
 
 def test_macrostate_outputs_agree_with_each_other(finished):
@@ -140,10 +143,8 @@ def test_the_headline_names_the_winner_and_how_surely(tmp_path):
     np.savetxt(tmp_path / "poor.txt", np.c_[STATES, STATES // 12], fmt="%d")
     own = {"poor": str(tmp_path / "poor.txt")}
     results = run(tmp_path, methods="bace", lumpings=own, bootstraps=5, keep_slow_processes=False)
-    assert (
-        "BACE predicts the omitted blocks best: it is ahead of poor in 5 of 5"
-        in headline(results)[0]
-    )
+    assert "recommended lumping is that of BACE" in headline(results)[0]
+    assert 'better than the runner-up, "poor", in 5 of 5' in headline(results)[1]
 
 
 @pytest.mark.parametrize(
@@ -278,7 +279,7 @@ def test_fixed_lumpings_vary_only_in_their_scores(tmp_path):
     results = run(tmp_path, relump=False, methods=["pcca", "mpp"])
     assert (results.measure("entropy")[1] == results.measure("entropy")[0]).all()
     assert np.ptp(results.measure("log_evidence")[1], axis=0).all()
-    assert "may have seen the omitted blocks" in " ".join(headline(results))
+    assert "may have seen the held-out data" in " ".join(headline(results))
 
 
 def test_a_count_matrix_gives_the_trajectories_evidence(tmp_path):

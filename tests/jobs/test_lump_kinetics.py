@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def test_the_recommendation_keeps_a_rare_slow_state(tmp_path):
     results = run(tmp_path, with_a_rare_state(), macrostates=2)
     assert results.recommended == "pcca+"
     lines = " ".join(headline(results))
-    assert "the recommended lumping is PCCA+" in lines
+    assert "the recommended lumping is that of PCCA+" in lines
     assert "BACE would win, but it loses process 1" in lines
     assert [row["keeps_slow_processes"] for row in table(tmp_path, "ranking")] == ["1", "0"]
     predict(tmp_path / "run", [tmp_path / "runs.npz"], tmp_path / "macro.npz")
@@ -85,11 +86,19 @@ def test_a_sink_is_flagged_and_its_trimming_is_not_kinetics(tmp_path):
     row = table(tmp_path, "populations")[sink]
     assert (row["population"], row["resolved"], row["entries"]) == ("", "0", "1")
     assert table(tmp_path, "relaxations")[0]["timescale"] == ""
-    assert f"macrostate {sink}." in " ".join(page(results).headline)
+    assert f"macrostate {sink}, so" in " ".join(page(results).headline)
     assert {row["lag"] for row in table(tmp_path, "chapman_kolmogorov")} == {"1"}
     assert {row["lag"] for row in table(tmp_path, "timescales")} == {"1"}
     checks = [x for x in table(tmp_path, "model_check") if x["macrostate"] == str(sink)]
     assert float(checks[-1]["observed"]) == 1
+
+
+def test_the_headline_warns_only_of_times_that_disagree(tmp_path):
+    results = run(tmp_path, planted_trajectories(frames=10_000))
+    kinetics = results.macro_kinetics
+    counted = kinetics.counted._replace(passage_times=kinetics.counted.passage_times.scaled(2))
+    spoilt = replace(results, macro_kinetics=replace(kinetics, counted=counted))
+    assert ["disagree" in " ".join(headline(x)) for x in (results, spoilt)] == [False, True]
 
 
 def test_no_winner_is_named_from_a_handful_of_transitions(tmp_path):

@@ -81,7 +81,7 @@ def test_the_report_opens_with_the_macrostates_and_needs_no_mdtraj(folder, monke
     monkeypatch.setitem(sys.modules, "mdtraj", None)
     rebuild_report(folder / "run")
     html = (folder / "run" / "report.html").read_text()
-    assert html.index("psi ALA2") < html.index("passage_network") < html.index("figures/network")
+    assert html.index("psi ALA2") < html.index("passage_network") < html.index("figures/size_clues")
     with pytest.raises(InputError, match="md extra"):
         check_job(folder / "md.yaml", folder / "other")
 

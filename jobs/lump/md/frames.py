@@ -67,8 +67,9 @@ def check_frames(settings: LumpSettings) -> list[str]:
 def given_summary(features: list[Feature]) -> str:
     """Say how the user's features were understood."""
     angles = [one for one in features if one.period]
-    wrapping = f"{len(angles):,} are angles that wrap round" if angles else "none wraps round"
-    return f"Of the {len(features):,} features given, {wrapping}."
+    wrapping = f"{len(angles):,}" if angles else "none"
+    verb = "are treated as periodic angles" if len(angles) > 1 else "is treated as a periodic angle"
+    return f"Of the {len(features):,} features given, {wrapping} {verb}."
 
 
 def frame_time_of(timeline: Timeline) -> tuple[str | None, str]:
@@ -80,7 +81,7 @@ def frame_time_of(timeline: Timeline) -> tuple[str | None, str]:
         )
     picoseconds = timeline.interval * timeline.spans[0][0, 2]
     text = f"{picoseconds / 1000:g} ns" if picoseconds >= 100 else f"{picoseconds:g} ps"
-    return text, f"The frames are {text} apart, by the files' own times."
+    return text, f"The frames are {text} apart, according to the times in the files."
 
 
 def measure_stages(settings: LumpSettings, runner: Runner) -> Measured:

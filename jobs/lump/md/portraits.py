@@ -170,7 +170,11 @@ def draw_sample(
 def learn_rule(
     stored: Stored[FrameSample], labelled: Stored[LabelledRows], state: int, seed: int
 ) -> tuple[Conjunction, Holdout]:
-    """Set frames aside for one macrostate, and find its rule among the others."""
+    """Set test frames aside for one macrostate, and find its rule on the other frames.
+
+    An angle's interval counts as one condition. A ligand's rule uses contacts, under 0.6 nm, unless
+    longer distances do much better. Frames in trimmed microstates take no part.
+    """
     sample, frames = stored.load(), labelled.load()
     used = frames.labels != GAP
     holdout = hold_out(frames.labels[used] == state, frames.families[used], frames.positions[used])
@@ -235,7 +239,7 @@ def set_apart(
         axes = [one.name + f" ({one.unit})" * bool(one.unit) for one in features]
     else:
         points = np.pad(sample.points, ((0, 0), (0, 1)))[:, :2]
-        axes, periods = ["Slowest component", "Second slowest component"], [None, None]
+        axes, periods = ["tICA component 1", "tICA component 2"], [None, None]
     weights = sample.populations if reweighted else sample.weights
     return (
         contrasts(sample.values, features, sample.labels, sample.weights, _CONTRASTS),

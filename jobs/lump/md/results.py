@@ -39,7 +39,7 @@ class MacrostateRule:
 
     @property
     def fits(self) -> bool:
-        """Whether it finds half of the frames, and is wrong half as often as a blind guess."""
+        """Whether its recall is at least 0.5, and its precision halfway from chance to 1."""
         return bool(self.text) and self.recall >= 0.5 and self.precision >= (1 + self.share) / 2
 
 
@@ -69,7 +69,11 @@ class Portraits:
 
 @dataclass(frozen=True)
 class FrameResults:
-    """There is no `labeller` for microstates from elsewhere, nor `portraits` of one macrostate."""
+    """The runs in the files, how to label new frames, and what each macrostate is.
+
+    `labeller` is None if the user brought the microstates, and `portraits` if there is only one
+    macrostate.
+    """
 
     timeline: Timeline
     labeller: Labeller | None

@@ -25,8 +25,8 @@ def opening_lines(results: LumpResults) -> list[str]:
     rules, shares = portraits.rules, _shares(results)
     fitting = sum(rule.fits for rule in rules)
     count = "each of them" if fitting == len(rules) else f"{fitting or 'none'} of them"
-    units = f", in {listed(portraits.units)}" if portraits.units and fitting else ""
-    lines = [f"There are {len(rules)} macrostates, and a short rule describes {count}{units}."]
+    units = f" Values are in {listed(portraits.units)}." if portraits.units and fitting else ""
+    lines = [f"There are {len(rules)} macrostates, and a short rule describes {count}.{units}"]
     for state in range(min(len(rules), _NAMED_IN_HEADLINE)):
         share = number(100 * shares[state])
         lines.append(f"Macrostate {state}, with {share}% of the frames: {rule_text(rules[state])}.")
@@ -48,10 +48,11 @@ def portraits_section(results: LumpResults) -> Content:
     }
     blocks: Content = [table, _explanation(portraits), *_network(results), _map(portraits)]
     blocks += [
-        "These features set each macrostate apart most. The separation is 1 if the values "
-        "there never overlap with those elsewhere. Brackets hold the middle 80% of the frames.",
+        "These features best distinguish each macrostate from the others. The separation is 1 if "
+        "the values inside and outside it never overlap. The table gives medians, with the middle "
+        "80% of the frames in brackets.",
         table_of(
-            "macrostate feature separation there elsewhere",
+            "macrostate feature separation inside outside",
             (
                 (
                     state,
@@ -84,9 +85,9 @@ def _shares(results: LumpResults) -> np.ndarray:
 
 def _explanation(portraits: Portraits) -> str:
     text = (
-        "Each rule was found without the frames that test it. Its precision is the share of the "
-        "frames that meet it which are in the macrostate, and its recall is the share of the "
-        "macrostate's frames that meet it."
+        "Each rule is tested on frames that were not used to find it. Precision is the fraction of "
+        "the frames matching the rule that are in the macrostate. Recall is the fraction of the "
+        "macrostate's frames that match the rule."
     )
     if portraits.units:
         text += f" Values are in {listed(portraits.units)}."
@@ -97,9 +98,9 @@ def _explanation(portraits: Portraits) -> str:
         )
     if not all(rule.fits for rule in portraits.rules):
         text += (
-            f" Where the table says that {NO_RULE}, the best one misses over half of the "
-            "macrostate, or is wrong over half as often as a blind guess; macrostate_rules.csv "
-            "has it."
+            f" Where {NO_RULE}, the best rule misses over half of the macrostate, or its precision "
+            "is less than halfway from that of a random guess to 1. macrostate_rules.csv gives "
+            "that rule under best_attempt."
         )
     return text
 
@@ -109,8 +110,8 @@ def _network(results: LumpResults) -> Content:
         return []
     shares, flows = _shares(results), kinetics.expected_transitions
     caption = (
-        "The macrostates, with their shares of the frames, and the mean first-passage times along "
-        "their strongest exchanges. Along a dotted line, the data cannot give a time."
+        "The macrostates, with their shares of the frames. Arrows give the mean first-passage "
+        "times between those that exchange most. A dotted line has too few transitions for a time."
     )
     if len(shares) > figures.MOST_IN_NETWORK:
         caption += f" Only the first {figures.MOST_IN_NETWORK} macrostates are drawn."
@@ -129,10 +130,10 @@ def _map(portraits: Portraits) -> Plot:
     else:
         label = "Apparent free energy (kT)"
         caption = (
-            "Right: minus the logarithm of how often each place was visited. The data cannot give "
+            "Right: minus the logarithm of how often each bin was visited. The data cannot give "
             "the equilibrium populations, so this is no true free energy."
         )
-    caption = f"Left: the macrostate that holds each place, numbered at its densest. {caption}"
+    caption = f"Left: the main macrostate in each bin, labelled where it is densest. {caption}"
     return Plot(
         "free_energy", caption, partial(figures.draw_map, portraits.map, label), (WIDTH, 3.1)
     )
