@@ -135,6 +135,13 @@ def choose_features(
     -------
     Featuriser
         ``read(path).values`` has shape (frames, features), in degrees and nm.
+
+    Notes
+    -----
+    By default, distances are measured if there are eight residues or more, between about 24 alpha
+    carbons. Water, salt, crystallisation additives and any small molecule with over ten copies,
+    such as a lipid, are solvent. Copies of a ligand count as one. RMSD uses the heavy atoms of a
+    peptide, or else N, CA, C, CB and the ligands.
     """
     system, molecules = read_system(Path(topology), Path(coordinates), ligand, periodic=periodic)
     chosen = set(

@@ -40,9 +40,20 @@ def read_features(
 ) -> FeatureFile:
     """Read a text table, an ``.npy`` array, or an ``.npz`` file of runs or of named columns.
 
-    `names` replace the file's own. `angles` are patterns for the names of the features that wrap
-    round; by default these are told by names such as phi. Columns that give the time or
-    number the runs are no features.
+    Parameters
+    ----------
+    path : Path
+        A file with one row a frame. A column of times is not a feature, and a column named run or
+        replica separates the runs.
+    names : sequence of str
+        Names for the columns, which replace the file's own.
+    angles : sequence of str, optional
+        The names of the periodic features, or patterns for them. By default, these are the features
+        named like phi, psi or chi. They may be in degrees or radians.
+
+    Returns
+    -------
+    FeatureFile
     """
     with opening(path):
         header, tables = _tables(path)

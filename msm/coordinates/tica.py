@@ -1,7 +1,7 @@
 """Time-lagged independent component analysis, from sums that any number of ranks can gather.
 
 See Perez-Hernandez et al., J. Chem. Phys. 139, 015102 (2013), and for the scaling Noe and
-Clementi, J. Chem. Theory Comput. 11, 5002 (2015).
+Clementi, J. Chem. Theory Comput. 11, 5002 (2015). At most the 1,000 inputs that vary most are used.
 """
 
 from collections.abc import Iterable, Sequence

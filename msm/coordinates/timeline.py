@@ -18,7 +18,7 @@ _MOST_REPEATS = 0.01  # More than this share are rejected Monte Carlo moves, not
 
 @dataclass(frozen=True)
 class FileClock:
-    """A file's name, and the fields of its pieces that `features.Piece` describes."""
+    """What puts a file's frames in order. `features.Piece` describes the fields."""
 
     name: str
     times: Floats
@@ -79,7 +79,13 @@ class _Stretch:
 
 
 def arrange(clocks: Sequence[FileClock], *, use_times: bool = True) -> Timeline:
-    """Cut the files where their frames do not follow on, and join those that continue another."""
+    """Arrange the frames of some files into unbroken runs.
+
+    A new run starts wherever the times jump or start again. A file continues another if it opens
+    with that one's last frames, which then count once, or if the two are numbered parts whose
+    times follow on. Files with different strides are refused, unless `use_times` is false. Times
+    are not trusted if they look like frame numbers, or imply an impossible time step.
+    """
     if not use_times:
         clocks = [replace(one, times=np.full(len(one.times), np.nan)) for one in clocks]
     starts = np.cumsum([0, *(len(one.times) for one in clocks)])
@@ -219,7 +225,7 @@ def _by_shared_frames(stretches: list[_Stretch], digests: Ints) -> dict[int, tup
 
 
 def _last_after(stretch: int, followers: dict[int, tuple[int, int]]) -> int:
-    """Return the stretch that ends this one's run. Making it a forerunner would close a ring."""
+    """Return the stretch that ends this one's run. Joining it to the start would make a loop."""
     while stretch in followers:
         stretch = followers[stretch][0]
     return stretch

@@ -33,7 +33,9 @@ def read_counts(
     ----------
     path : str or Path
         Matrix Market, scipy's sparse ``.npz``, ``.npy`` or dense text. The first row is state 0,
-        unless numbers above or beside the matrix label the states.
+        unless numbers above or beside the matrix label the states, as pandas and R write them.
+        Counts may be fractions, but a matrix whose rows, columns or entries sum to 1 or 100 is
+        taken for probabilities, and refused.
     lag : int
         The lag at which the transitions were counted, in frames.
     counting : {"sliding", "effective"}

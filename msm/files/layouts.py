@@ -282,7 +282,7 @@ def _blank_lines_split(table: _Table, reading: Reading) -> bool:
     if reading.blank_lines is None and len(table.breaks) < 0.9 * (len(table.cells) - 1):
         raise Undecided(
             f"{table.path} has blank lines or comments between its labels, the first after "
-            f"{table.breaks[0]:,} frames. If they part runs or stand for missing frames, set "
+            f"{table.breaks[0]:,} frames. If they separate runs or stand for missing frames, set "
             "data.blank_lines: split; if the labels run on, data.blank_lines: skip"
         )
     return reading.blank_lines == "split" and len(table.breaks) < len(table.cells) - 1

@@ -27,7 +27,9 @@ def read_lumping(path: str | Path, microstates: Ints) -> Lumping:
     ----------
     path : str or Path
         Text or ``.npy``, with ``microstate, macrostate`` pairs or one macrostate a line. A
-        macrostate of -1 means none.
+        macrostate of -1 means none. Under a header with those two names, the columns may be in any
+        order and among others. That header is required if a leading 0 could be pandas' header, or
+        a first column could be mere row numbers.
     microstates : ndarray of int, shape (microstates,)
         The labels that occur in the data. A file of one column has a line for each of them in
         rising order, or for each number from 0.

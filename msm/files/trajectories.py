@@ -37,7 +37,8 @@ def read_trajectories(
     ----------
     paths : str, Path or a sequence of them
         Text, ``.npy``, ``.npz`` and HDF5 files (MSMBuilder's and enspara's). A file holds one
-        label a line, or one trajectory a row, column or dataset. Each file counts once.
+        label a line, or one trajectory a row, column or dataset. Each file counts once, however
+        many links lead to it.
     layout : {"auto", "rows", "columns"}
         Whether a table's trajectories are its rows or its columns.
     columns : sequence of str or int
@@ -50,6 +51,26 @@ def read_trajectories(
     Returns
     -------
     Trajectories
+        With your own labels, and -1 for padding and missing frames.
+
+    Notes
+    -----
+    Text may be gzipped. Spaces, tabs, commas and semicolons separate cells. Titles, comments (after
+    ``#``, ``%`` or ``@``), and the headers and row names of pandas and R are skipped. In a single
+    column, pandas' header ``0`` cannot be told from a label, and is read as one frame. A blank line
+    after every label is only spacing.
+
+    A column of times or frame numbers starts a new trajectory wherever it jumps or starts again,
+    and uneven spacing is refused. A column named run, replica, trajectory or walker gives one
+    trajectory for each run.
+
+    A table is read by rows, which may differ in length, if it is wide and its labels do not repeat
+    clearly more often down its columns. It is also read by rows if it has at least four columns
+    and they repeat clearly more often along its rows.
+
+    An ``.npz`` file gives all its arrays in stored order. MSMBuilder's HDF5 files (``arr_0``, with
+    zlib or Blosc) have one trajectory a row. Enspara's have one a dataset, or else an ``array`` and
+    its ``lengths``. Ragged arrays in one ``.npy`` file are a pickle, and are refused.
 
     Examples
     --------

@@ -45,7 +45,18 @@ class MacroModel(NamedTuple):
             return self.flows / self.populations[:, None]
 
     def processes(self, count: int = PROCESSES) -> tuple[Floats, Floats]:
-        """Return the slowest implied timescales and their equilibrium fluxes, padded with NaN."""
+        """Return the slowest implied timescales and their equilibrium fluxes.
+
+        Parameters
+        ----------
+        count : int
+            How many processes to return.
+
+        Returns
+        -------
+        timescales, fluxes : ndarray of shape (count,)
+            Slowest first, and padded with NaN. The timescales are in frames.
+        """
         visited = self.populations > 0
         root = np.sqrt(self.populations[visited])
         values, vectors = np.linalg.eigh(self.flows[visited][:, visited] / root / root[:, None])

@@ -26,7 +26,7 @@ class Projection:
         How much of each process is left after one lag, slowest first.
     amplitudes : ndarray of shape (M, M - 1)
         How each process shows in the macrostates, as a vector of the symmetrised transition matrix.
-        Without memory these are orthonormal. Flickers between macrostates make them shorter.
+        Without memory these are orthonormal. Brief recrossings make them shorter.
     lag : int
         The lag in frames.
     rotation : ndarray of shape (M, M), optional
@@ -42,7 +42,20 @@ class Projection:
 
     @classmethod
     def stack(cls, parts: Sequence["Projection"], like: "Projection") -> "Projection":
-        """Join single models, or stacks of them, that have the size of `like`."""
+        """Join models into one stack.
+
+        Parameters
+        ----------
+        parts : sequence of Projection
+            Single models, or stacks of them. There may be none.
+        like : Projection
+            A single model, which gives the size, the lag and the rotation.
+
+        Returns
+        -------
+        Projection
+            With a first axis of replicates.
+        """
 
         def joined(name: str) -> Floats:
             shape = getattr(like, name).shape
@@ -75,18 +88,40 @@ class Projection:
 
     @property
     def transition_matrix(self) -> Floats:
-        """The lasting transitions in one lag, without the flickers, of shape (M, M).
+        """The lasting transitions in one lag, without brief recrossings, of shape (M, M).
 
         Rows sum to 1. Entries between macrostates that do not touch can be slightly negative.
         """
         return _matrix(self.populations, self.modes(), self.eigenvalues)
 
     def predict(self, steps: int) -> Floats:
-        """Return the chance of each macrostate (column) `steps` lags after each one (row)."""
+        """Return the transition probabilities over several lags, including brief recrossings.
+
+        Parameters
+        ----------
+        steps : int
+            The number of lags.
+
+        Returns
+        -------
+        ndarray of shape (M, M)
+            The probability of being in the column's macrostate, after starting in the row's.
+        """
         return _matrix(self.shares, self.amplitudes, self.eigenvalues**steps)
 
     def staying(self, steps: Ints) -> Floats:
-        """Return the diagonal of `predict` for each of `steps`, of shape (steps, M)."""
+        """Return the probability of being in the same macrostate after several lags.
+
+        Parameters
+        ----------
+        steps : ndarray of int, shape (steps,)
+            The numbers of lags.
+
+        Returns
+        -------
+        ndarray of shape (steps, M)
+            The diagonals of `predict`.
+        """
         left = self.eigenvalues[..., None, :] ** steps[:, None]
         chances: Floats = self.shares[..., None, :] + left @ self.amplitudes.swapaxes(-1, -2) ** 2
         return chances
@@ -99,6 +134,16 @@ class Projection:
         are then scaled until each again has the model's round-trip time between its macrostates.
         Round trips are stable where the model's one-way times are not: beside a far slower process,
         noise can even make those negative.
+
+        Parameters
+        ----------
+        summed : ndarray of shape (M, M)
+            The microstates' equilibrium flows, summed by macrostate.
+
+        Returns
+        -------
+        ndarray of shape (M, M)
+            Its rows sum to `populations`.
         """
         populations, identity = self.populations[..., None], np.eye(len(summed))
         least, most = (share * summed * (1 - identity) for share in _RANGE_OF_SUMMED)
@@ -116,7 +161,13 @@ class Projection:
         return flows
 
     def modes(self) -> Floats:
-        """Return the orthonormal vectors that are nearest to the amplitudes, rotated."""
+        """Return the eigenvectors of the symmetrised `transition_matrix`.
+
+        Returns
+        -------
+        ndarray of shape (M, M - 1)
+            The orthonormal columns that are nearest to `amplitudes`, after any `rotation`.
+        """
         modes = nearest_orthonormal(self.amplitudes)
         return modes if self.rotation is None else self.rotation @ modes
 
@@ -132,7 +183,7 @@ def _waits(visits: Floats) -> Floats:
 
 
 def _round_trips(times: Floats) -> Floats:
-    """The diagonal is 1, so that these can be divided."""
+    """Add the times there and back. The diagonal is set to 1, to avoid dividing by zero."""
     trips: Floats = times + times.swapaxes(-1, -2) + np.eye(times.shape[-1])
     return trips
 

@@ -15,7 +15,7 @@ from .projection import Projection, passage_steps
 
 #: The tables hold every pair of macrostates, and no reader needs more of them.
 MAX_KINETIC_MACROSTATES = 100
-# Poorly sampled macrostates may hold this share of a population or a time before they spoil it.
+# A population or a time is withheld if poorly sampled macrostates account for more than this share.
 _MOST_DOUBTFUL = 0.2
 _WIDEST_RATIO = 100
 # Labels are noisy if flickers take more than a tenth of the slowest process.
@@ -66,8 +66,9 @@ class Counted(NamedTuple):
 class MacroKinetics:
     """The best-validated model of M macrostates. Make one with `macro_kinetics`.
 
-    Times are in frames. Each `Estimate` is NaN where it would rest on fewer than three events;
-    `model` and `bare_passage_times` have the values all the same.
+    Times are in frames. An `Estimate` is NaN where it would rest on fewer than three events, and a
+    time also if its interval reaches a hundredfold beyond it. `model` and `bare_passage_times`
+    still hold those values, which are not results.
 
     Attributes
     ----------
@@ -78,11 +79,15 @@ class MacroKinetics:
     flows, replicate_flows : ndarray of shape (M, M) and (replicates, M, M)
         Their `Projection.flows`.
     validation : Validation
+        Each candidate's ``errors`` after each number of lags in ``steps``.
     counted : Counted
+        What the trajectories show without a model: ``frame_shares``, ``passage_times`` between the
+        cores, the number of ``passages``, and ``staying`` for the Chapman-Kolmogorov test.
     expected_transitions : ndarray of shape (M, M)
         How many lasting transitions the model expects in the data, from the row to the column.
     events : ndarray of shape (M, M)
         How many lasting transitions cross the narrowest point between the row and the column.
+        They are counted between the cores and again as the model expects them. The fewer count.
     crossings : ndarray of shape (M - 1,)
         About how often the data cross each process, in its rarer direction.
     """
@@ -100,14 +105,14 @@ class MacroKinetics:
 
     @property
     def entries(self) -> Ints:
-        """The events behind reaching each macrostate, of shape (M,); see `exits`."""
+        """The `events` from the macrostate with most frames to each one, of shape (M,)."""
         return self._with_hub(self.events)
 
     @property
     def exits(self) -> Ints:
-        """The events behind leaving each macrostate for the one with most frames, of shape (M,).
+        """The `events` from each macrostate to the one with most frames, of shape (M,).
 
-        That macrostate itself gets its events with its best-linked partner.
+        For that macrostate itself, this is the largest number to any other.
         """
         return self._with_hub(self.events.T)
 
@@ -120,7 +125,8 @@ class MacroKinetics:
     def populations(self) -> Estimate:
         """The equilibrium populations, of shape (M,).
 
-        They sum to 1, so none is known if poorly sampled macrostates may hold much of the total.
+        A macrostate that is not `well_sampled` has NaN. Populations sum to 1, so all are NaN if
+        such macrostates hold a fifth of the population or of the frames.
         """
         found, doubtful = self.model.populations, ~self.well_sampled
         spoilt = max(found @ doubtful, self.counted.frame_shares @ doubtful) > _MOST_DOUBTFUL
@@ -148,9 +154,9 @@ class MacroKinetics:
     def passage_times(self) -> Estimate:
         """The mean first-passage time from the row to the column, of shape (M, M).
 
-        A time is also unknown if much of it is spent in a sink from which few runs have escaped.
-        With noisy labels, that goes for a detour across a far slower process too, because the data
-        cannot show from which macrostate such detours start.
+        A time is also NaN if a fifth of it is spent in sinks from which few runs have escaped. With
+        noisy labels, the same goes for detours that take a hundred times as long as the passage,
+        because the data cannot show from which macrostate such detours start.
         """
         times, scarce = self.bare_passage_times, self.events < LEAST_EVENTS
         # On the way from i to j, the time spent in k is pi_k (t_ij + t_jk - t_ik).
@@ -177,9 +183,12 @@ class MacroKinetics:
         return found
 
     def slowest_ends(self) -> tuple[int, int]:
-        """Return the macrostates that stand for the two sides of the slowest resolved process.
+        """Return a macrostate from each side of the slowest resolved process.
 
-        The side with more frames comes last, as a folded or bound state usually would.
+        Returns
+        -------
+        source, target : int
+            The target is on the side with more frames, as a folded or bound state usually is.
         """
         mode = self.model.eigenvectors[np.argmax(self.crossings >= LEAST_EVENTS)]
         shares = self.counted.frame_shares
@@ -200,13 +209,27 @@ class MacroKinetics:
         Returns
         -------
         ReactiveFlux
+            Its states are the macrostates, and its flux is per frame.
         """
         states = np.arange(len(self.flows))
         committors = dense_committors(self.flows, *checked_ends(states, source, target))
         return flux_along(committors, csr_array(self.flows), states, source, target, self.model.lag)
 
     def flux_intervals(self, source: ArrayLike, target: ArrayLike) -> tuple[Estimate, Estimate]:
-        """Return `reactive_flux`'s committors, of shape (M,), and its net flux, of shape (M, M)."""
+        """Return the committors and the net flux of `reactive_flux`, with 68% intervals.
+
+        Parameters
+        ----------
+        source, target : int or array_like of int
+            The macrostates at the two ends.
+
+        Returns
+        -------
+        committors : Estimate of shape (M,)
+            The probability of reaching the target before the source.
+        net_flux : Estimate of shape (M, M)
+            From the row to the column, per frame. It is negative against the flow.
+        """
         flows = np.concatenate([self.flows[None], self.replicate_flows])
         committors = dense_committors(
             flows, *checked_ends(np.arange(len(self.flows)), source, target)
