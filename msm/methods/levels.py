@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..estimation.counts import components, submatrix, tidy
+from ..estimation.counts import components
 from ..estimation.model import MarkovModel
 from ..estimation.spectrum import Spectrum, modes_and_spares
 from ..lumping import compact
@@ -89,18 +90,23 @@ class Clustering:
 
 def _parts(flows: csr_array, members: Ints) -> Iterator[tuple[Ints, csr_array | None]]:
     """Yield the connected parts of a level, with their flows unless they are a single state."""
-    level = submatrix(flows, members)
+    level = flows[members][:, members]
     count, part = components(level, directed=False)
-    if count > 1:
-        grouped = np.argsort(part, kind="stable")
-        members, level = members[grouped], submatrix(level, grouped)
-    start = 0
-    for stop in np.cumsum(np.bincount(part)):
+    if count == 1:
+        yield members, level if len(members) > 1 else None
+        return
+    grouped = np.argsort(part, kind="stable")
+    members, level, sizes = members[grouped], level[grouped], np.bincount(part)
+    # No flow leaves a part, so its rows only need their columns numbered again.
+    place = (np.argsort(grouped) - (sizes.cumsum() - sizes)[part]).astype(np.int32)
+    for start, stop in pairwise([0, *sizes.cumsum().tolist()]):
         inside = None
-        if stop - start > 1:
-            inside = level if count == 1 else tidy(level[start:stop, start:stop])
+        if (size := stop - start) > 1:
+            pointers = level.indptr[start : stop + 1]
+            entries = slice(pointers[0], pointers[-1])
+            rows = level.data[entries], place[level.indices[entries]], pointers - pointers[0]
+            inside = csr_array(rows, shape=(size, size))
         yield members[start:stop], inside
-        start = stop
 
 
 def _narrowed(members: Ints, states: Ints, modes: Spectrum) -> Spectrum | None:
