@@ -38,8 +38,9 @@ def seconds(command, job, run, ranks):
 
 
 def classic_rows(run):
-    """The evidence of every method that both versions have."""
-    lines = (run / "tables" / "evidence.csv").read_text().splitlines()[1:]
+    """The evidence of every method that both versions have, and of HNEG's whole grid."""
+    tables = ((run / "tables" / x).read_text() for x in ("evidence.csv", "hneg_grid.csv"))
+    lines = [line for table in tables for line in table.splitlines()[1:]]
     return [line.split(",")[:6] for line in lines if not line.startswith("evolved")]
 
 
@@ -60,7 +61,7 @@ def main():
                 rows.append(classic_rows(run))
                 cells += [rows[-1][0][1], f"{taken:.1f}"]
             same = "" if len(rows) == 1 else "the same" if rows[0] == rows[1] else "differs"
-            print_row(name, *cells, same)
+            print_row(name, *cells, same if len(set(cells[::2])) == 1 else "another size")
 
 
 if __name__ == "__main__":
