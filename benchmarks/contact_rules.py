@@ -17,20 +17,22 @@ def compare_on_contacts(data, keep):
     job = {"job": "contacts", "data": {key: str(folder / name) for key, name in files.items()}}
     with tempfile.TemporaryDirectory() as scratch:
         ours, paper = Path(scratch) / "rules", (keep or Path(scratch)) / "paper"
-        api.run_job(job | {"features": ["svmcon"], "atom": "CA"}, ours, report=False)
+        api.run_job(
+            job | {"features": ["svmcon"], "atom": "CA", "second_stage": False}, ours, report=False
+        )
         if paper.exists():
             api.resume(paper, report=False)
         else:
             api.run_job(job | {"preset": "paper"}, paper, report=False)
 
-        print_header("Model", "Top-L Fmax at separation 6", "12", "24")
+        print_header("Model", "Top-L precision", "Fmax at separation 6", "12", "24")
         for row in table(ours, "accuracy_by_size"):
-            print_row(
-                f"{row['rules']} rules", *(f"{float(row[f'fmax_{n}']):.3f}" for n in (6, 12, 24))
-            )
+            columns = "specificity", "fmax_6", "fmax_12", "fmax_24"
+            print_row(f"{row['rules']} rules", *(f"{float(row[one]):.3f}" for one in columns))
         wanted = {"chains": "all", "final": "1", "guesses": "L"}.items()
         rows = [row for row in table(paper, "separation_scores") if wanted <= row.items()]
-        print_row("The paper's 60 networks", *(f"{float(row['fmax']):.3f}" for row in rows))
+        scores = [rows[0]["specificity"], *(row["fmax"] for row in rows)]
+        print_row("The paper's 60 networks", *(f"{float(score):.3f}" for score in scores))
         print_header("Weight", "Condition", "Coverage", "Islands")
         for row in table(ours, "scorecard"):
             weight, coverage = float(row["weight"]), float(row["coverage"])
