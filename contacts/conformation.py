@@ -26,6 +26,15 @@ _SPHERE_POINTS = 64
 def measure_traits(structure: Structure) -> Floats32:
     """Measure each residue's secondary structure, burial and packing.
 
+    ``helix``, ``strand``, ``coil``, ``parallel``, ``antiparallel``
+        Kabsch and Sander's hydrogen-bond patterns.
+    ``exposure``, ``buried``
+        The relative accessible area (Shrake and Rupley). Buried means under 25%.
+    ``near contacts before``, ``near contacts after``, ``far contacts``
+        The numbers of C-alpha contacts 6 to 23 residues away, and further away.
+    ``span 2``, ``span 4``, ``span 7``
+        The distance between the residues that lie so many places before and after.
+
     Parameters
     ----------
     structure : Structure

@@ -23,9 +23,9 @@ def correct_background(scores: Floats32) -> Floats32:
 def direct_couplings(rows: Codes, weights: Floats32) -> tuple[Floats32, Floats32]:
     """Return the direct couplings between an alignment's columns.
 
-    The couplings are minus the inverse of (one-hot covariance + ridge). Woodbury's identity inverts
-    a matrix over sequences in its place, so shallow alignments cost little and long chains need no
-    (21 length)^2 array.
+    The couplings are minus the inverse of (one-hot covariance + ridge), where the ridge is
+    4.5 / sqrt(effective depth). Woodbury's identity inverts a matrix over sequences in its place,
+    so shallow alignments cost little and long chains need no (21 length)^2 array.
 
     Parameters
     ----------
@@ -37,7 +37,7 @@ def direct_couplings(rows: Codes, weights: Floats32) -> tuple[Floats32, Floats32
     Returns
     -------
     strength : ndarray of float32, shape (length, length)
-        Each coupling's norm, less the average product.
+        Each coupling's Frobenius norm, less the average product.
     signed : ndarray of float32, shape (3, length, length)
         Its part along hydropathy, charge and volume.
     """

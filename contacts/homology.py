@@ -46,12 +46,15 @@ def alignment_scores(profiles: Sequence[Query], sequences: Sequence[Codes]) -> N
 
 
 def consensus(query: Query) -> Codes:
-    """Return the most telling letter of each column, which finds more relatives than the query."""
+    """Return each column's most typical letter. These find more relatives than the query does."""
     return np.asarray((query.scores() + 2 * query.profile[:, :GAP]).argmax(1), np.uint8)
 
 
 def find_homologs(profiles: Sequence[Query], sequences: Sequence[Codes]) -> Indices:
     """Find the profiles and sequences that align far better than chance would.
+
+    The alignment is Smith and Waterman's, and the threshold is an E-value of 0.0001 for the whole
+    list. This finds close homologs, but can miss remote ones and chains that only share a fold.
 
     Parameters
     ----------

@@ -18,7 +18,9 @@ def read_matrix(path: str | Path, length: int) -> Floats32:
     Parameters
     ----------
     path : str or Path
-        Delimited text or ``.npy``, in the order of the query. One triangle is enough.
+        Delimited text or ``.npy``, in the order of the query. Row and column labels, CCMpred's
+        ``#>META>`` line and the diagonal are skipped. The two triangles are averaged, unless one
+        of them is all zero.
     length : int
         The query's number of residues.
 

@@ -11,12 +11,24 @@ from .residues import Floats32, Indices
 
 @dataclass(frozen=True)
 class Query:
-    """An alignment with its weights and profile. It holds no coordinates."""
+    """An alignment with its weights and profile. It holds no coordinates. Make one with `of`.
+
+    Attributes
+    ----------
+    alignment : Alignment
+        The protein and its relatives.
+    weights : ndarray of float32, shape (sequences,)
+        Sequences that are at least 80% identical share one unit of weight.
+    profile : ndarray of float32, shape (length, 21)
+        The weighted frequencies of the 20 amino acids and the gap.
+    positions : ndarray of int, shape (length,)
+        Each residue's place along the chain.
+    """
 
     alignment: Alignment
-    weights: Floats32  # Of each sequence.
-    profile: Floats32  # (length, 21), weighted.
-    positions: Indices  # Place of each residue along the chain.
+    weights: Floats32
+    profile: Floats32
+    positions: Indices
 
     @classmethod
     def of(cls, alignment: Alignment, positions: Indices | None = None) -> "Query":

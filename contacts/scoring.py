@@ -46,7 +46,15 @@ class Ranking(NamedTuple):
 
 
 class HitCounts(NamedTuple):
-    """Counts of pairs, as arrays of any one shape. The `random` ones are expected values."""
+    """Counts of pairs, as arrays of any one shape.
+
+    Attributes
+    ----------
+    guessed, correct, contacts : ndarray of float
+        The pairs that were predicted, those of them that are contacts, and all true contacts.
+    random_guessed, random_correct : ndarray of float
+        The expected counts if the pairs had been drawn at random.
+    """
 
     guessed: Reals
     correct: Reals
@@ -55,18 +63,33 @@ class HitCounts(NamedTuple):
     random_correct: Reals
 
     @property
-    def specificity(self) -> Reals:
-        """The share of guesses that are right: what others call precision."""
+    def precision(self) -> Reals:
+        """The share of the predicted pairs that are contacts."""
         return _ratio(self.correct, self.guessed)
 
     @property
-    def sensitivity(self) -> Reals:
-        """The share of contacts that are guessed."""
+    def recall(self) -> Reals:
+        """The share of the contacts that are predicted."""
         return _ratio(self.correct, self.contacts)
 
     @property
+    def specificity(self) -> Reals:
+        """The name for precision in Chapman et al. 2017."""
+        return self.precision
+
+    @property
+    def sensitivity(self) -> Reals:
+        """The name for recall in Chapman et al. 2017."""
+        return self.recall
+
+    @property
+    def f1(self) -> Reals:
+        """The harmonic mean of precision and recall."""
+        return 2 * self.fmax
+
+    @property
     def fmax(self) -> Reals:
-        """Specificity x sensitivity / (specificity + sensitivity), which is half of F1."""
+        """The score of Chapman et al. 2017, which is half of F1."""
         return _ratio(self.correct, self.guessed + self.contacts)
 
     @property

@@ -33,6 +33,10 @@ class TraitNetwork:
 def predict_traits(networks: Sequence[TraitNetwork], query: Query) -> Floats32:
     """Predict each residue's secondary structure, burial and packing from the profile.
 
+    Each network reads a window of 17 residues through 192 hidden units. A job trains five, each
+    without a fifth of the families. A training chain gets the network that has not seen its
+    family, and any other chain gets the mean of all five.
+
     Parameters
     ----------
     networks : sequence of TraitNetwork

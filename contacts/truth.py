@@ -18,12 +18,24 @@ CONTACT_DISTANCE = 8.0
 
 @dataclass(frozen=True)
 class Truth:
-    """A structure laid along a query, one entry for each query position."""
+    """A structure aligned to a query, with one entry for each query position.
 
-    residues: Indices  # Index into the structure's residues; -1 where unresolved.
-    coordinates: Floats32  # (length, 3) of the contact atom; NaN where unresolved.
-    positions: Indices  # Place along the chain, skipping residues that the query lacks too.
-    labels: list[str]  # The author's residue number and insertion code; empty where unresolved.
+    Attributes
+    ----------
+    residues : ndarray of int, shape (length,)
+        The index of the structure's residue, or -1 where it is unresolved.
+    coordinates : ndarray of float32, shape (length, 3)
+        The contact atom in angstroms, or NaN where it is unresolved.
+    positions : ndarray of int, shape (length,)
+        The place along the chain, which also counts residues that the query lacks.
+    labels : list of str
+        The author's residue number and insertion code, or empty text where it is unresolved.
+    """
+
+    residues: Indices
+    coordinates: Floats32
+    positions: Indices
+    labels: list[str]
 
     @property
     def resolved(self) -> Flags:
@@ -31,13 +43,30 @@ class Truth:
         return np.asarray(np.isfinite(self.coordinates[:, 0]))
 
     def pairs(self) -> tuple[Indices, Indices]:
-        """Return the resolved pairs that are far enough apart to be scored."""
+        """List the resolved pairs that are at least 6 apart in sequence.
+
+        Returns
+        -------
+        i, j : ndarray of int, shape (pairs,)
+            Query positions, counted from 0, with i < j.
+        """
         i, j = distant_pairs(self.positions)
         known = self.resolved[i] & self.resolved[j]
         return i[known], j[known]
 
     def in_contact(self, i: Indices, j: Indices) -> Flags:
-        """Tell which pairs are under 8 angstroms apart."""
+        """Tell which pairs are under 8 angstroms apart.
+
+        Parameters
+        ----------
+        i, j : ndarray of int, shape (pairs,)
+            Query positions, counted from 0.
+
+        Returns
+        -------
+        ndarray of bool, shape (pairs,)
+            False where a residue is unresolved.
+        """
         return np.asarray(squared_distances(self.coordinates)[i, j] < CONTACT_DISTANCE**2)
 
 
@@ -64,6 +93,10 @@ def map_structure(
     structure: Structure, query: str, atom: Atom = "CB", *, accept: Accept = ()
 ) -> Truth:
     """Align a structure's residues to a query. The rest of the query counts as unresolved.
+
+    Tags, point mutations and any numbering are allowed. A missing C-beta atom is placed from the
+    backbone. If the query itself lacks a stretch, the break in the backbone and the jump in the
+    residue numbers give its length, so that separations along the chain stay right.
 
     Parameters
     ----------

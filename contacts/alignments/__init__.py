@@ -66,6 +66,15 @@ class Alignment:
 def read_alignment(path: str | Path, *, accept: Accept = ()) -> Alignment:
     """Read an alignment whose first row is the query.
 
+    Wrapped rows are joined, repeated rows count once, and a final ``*`` is ignored. Columns where
+    the query has a gap are dropped, and so are the lower-case insertions in an A3M's other rows.
+    Lower case in the query is kept. B, J, O, U, X and Z are unknown residues, which profiles count
+    as gaps. What aligners add is skipped: ``#A3M#``, ColabFold's ``#120 1``, MMseqs2's NUL bytes,
+    and HH-suite's ``ss_pred``, ``aa_dssp`` and consensus rows.
+
+    A complex (ColabFold's ``#12,10 1,1``, or chains joined by ``:`` or ``/``) is refused, and so
+    is a file that holds a second alignment.
+
     Parameters
     ----------
     path : str or Path
@@ -77,7 +86,7 @@ def read_alignment(path: str | Path, *, accept: Accept = ()) -> Alignment:
     Returns
     -------
     Alignment
-        Named after the file, with at most 3,000 distinct rows.
+        Named after the file, with at most 3,000 distinct rows, spread evenly through the file.
     """
     path = Path(path)
     return _align(read_records(path), path, checked(accept))
@@ -93,7 +102,8 @@ def read_queries(
     path : str or Path
         The file.
     kind : {"alignment", "sequences"}, optional
-        What the file holds. It is needed where all the sequences have one length.
+        What the file holds. Left out, equally long rows with gaps are an alignment, and rows of
+        different lengths without gaps are separate proteins. Anything else is an error.
     accept : collection of str, optional
         As for `read_alignment`.
 

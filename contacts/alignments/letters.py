@@ -20,8 +20,8 @@ def clean(letters: str, what: str) -> str:
     fault = f"{what} has {odd[0]!r} at position {odd.start() + 1}"
     if odd[0] in ":/":
         raise InputError(
-            f"{fault}, which parts the chains of a complex. Skerry predicts the contacts within "
-            "one chain: give each chain as a record of its own"
+            f"{fault}, which separates the chains of a complex. Skerry predicts the contacts "
+            "within one chain: give each chain as a record of its own"
         )
     raise InputError(f"{fault}: not a residue")
 

@@ -74,7 +74,7 @@ def related_pairs(proteins: list[Protein], block: Indices, sequences: list[Codes
 
 
 def search_blocks(proteins: list[Protein]) -> list[Indices]:
-    """Deal the chains into tasks, longest first. Lanes of like length waste least."""
+    """Split the chains into tasks by length, since those aligned together are padded alike."""
     order = np.argsort([-protein.query.length for protein in proteins], kind="stable")
     size = LANES * max(1, _PAIRS_A_TASK // (LANES * len(order)))
     return [order[first : first + size] for first in range(0, len(order), size)]

@@ -21,6 +21,16 @@ class FeatureSet:
 
     The context columns come with everything but ``svmcon`` alone, which is the paper's 688.
 
+    Of SVMcon's columns, 621 describe 9 positions around each residue and 5 around their midpoint:
+    21 letter frequencies, 3 predicted states, buried, exposed and entropy. The others compare the
+    two profiles (3), give the residues' types (10) and contact potentials (3), average the
+    residues in between (26), and give the separation (16) and the whole chain's make-up (9).
+
+    The context columns give the predicted traits at a residue, beside it and over its segment (a
+    run of one predicted state), the pair's place in the chain and its fit to a hairpin, and maps
+    of products of traits. A map named ``share`` is scaled so that each residue gets only its
+    predicted number of partners.
+
     Parameters
     ----------
     groups : list of str, optional

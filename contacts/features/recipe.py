@@ -14,13 +14,27 @@ from .feature_set import FeatureSet, PairFeatures
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a protein becomes a committee's rows, and what the committee's answer means."""
+    """How a predictor turns a protein into features.
+
+    Attributes
+    ----------
+    groups, matrices : list of str
+        The groups of features and the names of the user's matrices, as in `FeatureSet`.
+    esm_model : str
+        The ESM-2 model behind the ``esm`` group.
+    atom : {"CB", "CA"}
+        The atom that defines a contact.
+    aligned : bool
+        Whether training had alignments. If it had none, only a protein's own sequence is read.
+    trait_networks : list of TraitNetwork
+        The networks that predict secondary structure and burial.
+    """
 
     groups: list[str]
     matrices: list[str]
     esm_model: str
     atom: Atom
-    aligned: bool  # Whether training had alignments; if not, relatives would only mislead.
+    aligned: bool
     trait_networks: list[TraitNetwork]
 
     def features(self, esm_cache: Path | None = None) -> FeatureSet:

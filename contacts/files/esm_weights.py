@@ -59,7 +59,7 @@ def _from_hub(name: str) -> Path:
 
 @contextmanager
 def reading(name: str) -> Iterator[Path]:
-    """Give the model's folder, and blame it for what goes wrong."""
+    """Give the model's folder, and report any failure to read it as the model's fault."""
     folder = fetch(name)
     from safetensors import SafetensorError
 

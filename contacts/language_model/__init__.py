@@ -21,7 +21,19 @@ MAX_LENGTH = 1022  # What ESM-2 was trained on.
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """An ESM-2 model by hub name or folder, and an optional folder that keeps its maps."""
+    """An ESM-2 model, which runs on NumPy.
+
+    Parameters
+    ----------
+    name : str, optional
+        A name on Hugging Face, or a folder with ``config.json``, ``vocab.txt`` and safetensors
+        weights in single or half precision, contact head included. Convert ``.bin`` or bfloat16
+        weights with transformers' ``model.float().save_pretrained(folder)``. The ranks on a node
+        share single-precision weights; with other precisions each rank holds a copy.
+    cache : Path, optional
+        A folder that keeps each sequence's maps under the model's name. Empty it if you change the
+        weights in a model's folder.
+    """
 
     name: str = DEFAULT_MODEL
     cache: Path | None = None

@@ -156,7 +156,7 @@ def _attend(
 
 
 def _rotated(heads: Floats32, cos: Floats32, sin: Floats32) -> Floats32:
-    """Encode positions: a feature of each half of a head makes a plane, which a token turns."""
+    """Apply rotary position encoding, which pairs the two halves of each head's features."""
     first, second = np.split(heads, 2, axis=1)
     return np.concatenate([first * cos - second * sin, second * cos + first * sin], axis=1)
 

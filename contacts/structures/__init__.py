@@ -62,15 +62,25 @@ def read_structure(
 ) -> Structure:
     """Read a chain of the first model, without waters, ligands or alternate locations.
 
+    Of alternate locations the first is kept, even if they hold different residue types. Residues
+    with insertion codes, or with the same number, are separate residues. Modified residues and
+    force-field names (``MSE``, ``HIE``, ``LYSH``, ``NALA``) are read as the parent amino acid, or
+    as X if there is none. Where mmCIF's label and author chain ids differ, the author's count.
+
+    Simulation programs often give several molecules one chain id, or none. Where the backbone is
+    broken, any of these starts a new molecule: a new segment id, a ``TER`` record, a terminal
+    oxygen, numbers that start again, or a second copy of the sequence. A jump of up to 50 in the
+    numbers is taken as a missing loop instead, and pieces that `query` runs through are joined.
+
     Parameters
     ----------
     path : str or Path
         A PDB or mmCIF file, which may be gzipped.
     chain : str, optional
-        The author's chain id, or a segment id.
+        The author's chain id, a segment id, or a molecule's place in its chain, such as ``A2``.
     query : str, optional
         A sequence, which picks the chain that is most like it. With neither `chain` nor `query`,
-        the file must hold one protein, in any number of copies.
+        the file must hold one protein, in any number of copies. The most complete copy is read.
     accept : collection of str, optional
         The checks to overrule: ``nanometres``, ``odd-geometry`` or ``one-chain``.
 

@@ -101,7 +101,7 @@ def _pdb(data: bytes) -> Atoms:
 
 
 def _first_frame(data: bytes) -> bytes:
-    """Cut where the next model begins. VMD parts frames by END, and CHARMM ends segments so."""
+    """Cut where the next model begins. END may close a frame (VMD) or a segment (CHARMM)."""
     if not (first := _ATOM_RECORD.search(data)):
         return data
     for end in _END_RECORD.finditer(data, first.end()):

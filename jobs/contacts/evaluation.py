@@ -23,7 +23,7 @@ from .proteins import Chains, Member
 from .results import ScoredChain, Scorer
 
 _PAIRS_A_TASK = 20_000
-# Contacts are about 3% of pairs, so few ever pass 0.5. Fmax peaks where this about equals it.
+# Contacts are about 3% of pairs, so few ever pass 0.5. F1 peaks at a threshold of about F1 / 2.
 _CALLED_ABOVE = 0.15
 
 

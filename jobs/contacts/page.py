@@ -28,8 +28,8 @@ _ATOMS = {"CB": "C-beta", "CA": "C-alpha"}
 
 def page(results: ContactResults) -> Page:
     """Lead with how good the committee is and what it reads."""
-    sections = [_short_model(results)] if results.trained[0].short else []
-    sections += [_scores(results), _maps(results)] if results.sets else []
+    sections = [_scores(results), _maps(results)] if results.sets else []
+    sections += [_short_model(results)] if results.trained[0].short else []
     sections += _second_stage(results)
     sections += circuit_sections(results.trained, results.tally)
     if "svmcon" in results.recipe.groups:
@@ -45,25 +45,25 @@ def _headline(results: ContactResults) -> list[str]:
         three = rows[first : first + len(TOP_L)]
         row = three[0]
         without = " with no training homolog" if row["chains"] == NO_HOMOLOG else ""
-        ours, chance = (
-            " / ".join(f"{r[key]:.3f}" for r in three) for key in ("fmax", "random_fmax")
-        )
+        precision = " / ".join(f"{one['precision']:.0%}" for one in three)
+        f1, chance = (" / ".join(f"{r[key]:.3f}" for r in three) for key in ("f1", "random_f1"))
         lines.append(
-            f"On {row['proteins']} {row['set']} chains{without}, {row['specificity']:.0%} of the "
-            f"top L pairs are contacts. Top-L Fmax at separations 6 / 12 / 24 is {ours} "
-            f"(random: {chance})."
+            f"On {row['proteins']} {row['set']} chains{without}, top-L precision is {precision} "
+            f"for residues at least 6 / 12 / 24 apart. F1 is {f1} (random guesses: {chance})."
         )
     if not main.committee.calibrated and results.sets:
         row = _of_main(results, score_rows(results, ALL_GUESSES))[0]
         lines.append(
-            f"All-guess Fmax on {row['set']}: {row['fmax']:.3f} (random: {row['random_fmax']:.3f})."
+            f"The paper's score, Fmax (half of F1) over all predicted pairs, is {row['fmax']:.3f} "
+            f"on the set {row['set']} (random guesses: {row['random_fmax']:.3f})."
         )
     if sizes := size_table(results):
-        short, fmax = sizes["max_rules"].index(main.short[0].max_rules), sizes["fmax_6"]
+        short, f1s = sizes["max_rules"].index(main.short[0].max_rules), sizes["f1_6"]
         lines.append(
-            f"On {results.sets[0].name}, the short model of {sizes['rules'][short]} rules has a "
-            f"top-L Fmax of {fmax[short]:.3f} at separation 6, and the full committee of "
-            f"{sizes['rules'][-1]:,} rules has {fmax[-1]:.3f}."
+            f"On the set {results.sets[0].name}, the short model of {sizes['rules'][short]} rules "
+            f"has a top-L F1 of {f1s[short]:.3f}, and the full committee of "
+            f"{sizes['rules'][-1]:,} rules has {f1s[-1]:.3f}"
+            + (" before the second stage." if results.second_stage else ".")
         )
     most = np.argsort(-main.usage.effective, kind="stable")[:5]
     parts = f"committee's {len(main.committee):,} networks"
@@ -72,7 +72,8 @@ def _headline(results: ContactResults) -> list[str]:
     lines.append(
         f"The {parts} learnt {_ATOMS[results.recipe.atom]} "
         f"contacts from {results.training_chains:,} chains in {results.training_families:,} "
-        f"families. They read most: {'; '.join(main.committee.features[at] for at in most)}."
+        "families. The features that they use most are: "
+        f"{'; '.join(main.committee.features[at] for at in most)}."
     )
     return lines
 
@@ -84,7 +85,8 @@ def _short_model(results: ContactResults) -> Section:
             f"Accuracy against size, on the set {results.sets[0].name}. A short model gives many "
             "pairs the same score, and such ties are broken at random."
         )
-        curve = [size_plot(sizes, "fmax_6", "Top-L Fmax, separation 6", caption), sizes]
+        shown = {name: column for name, column in sizes.items() if "fmax" not in name}
+        curve = [size_plot(sizes, "f1_6", "Top-L F1, separation 6 or more", caption), shown]
     return scorecard_section(results.trained[0], "pairs", curve)
 
 
@@ -126,29 +128,33 @@ def _scores(results: ContactResults) -> Section:
     called = "that win the vote"
     if results.tally and results.trained[0].committee.calibrated:
         called = f"with a probability above {results.tally.threshold:g}"
-    shown = ["chains", "guesses", "separation", "specificity", "sensitivity", "fmax", "random_fmax"]
+    shown = ["chains", "guesses", "separation", "precision", "recall", "f1", "random_f1"]
+    paper = ""
+    if not results.trained[0].committee.calibrated:
+        shown.append("fmax")
+        paper = " Chapman et al. 2017 call precision specificity, and their Fmax is half of F1."
     blocks: list[str | Listing | Table | Plot] = [
-        f"Scores on the set {first}, pooled over its chains. L is a chain's number of resolved "
-        "residues. As in Chapman et al. 2017, specificity is the share of guesses that are right "
-        "(precision), and Fmax is half of F1, so at most 0.5. "
-        f"All guesses are the pairs {called}.",
+        f"These scores pool the chains of the set {first}. The guesses are either a chain's L "
+        "likeliest pairs, where L is its number of resolved residues, or all the pairs "
+        f"{called}. Precision is the share of guesses that are true contacts, recall is the share "
+        f"of true contacts that were guessed, and F1 is their harmonic mean.{paper}",
         as_columns(_of_main(results, rows), shown),
     ]
     if len(results.sets[0].scorers) > 1:
         rows = [row for row in rows if row["chains"] != NO_HOMOLOG]
         blocks += [
-            "Fmax by treatment and stage:",
-            _spread(rows, ["treatment", "updates"], "{guesses}, {separation}", "fmax"),
+            "F1 by treatment and stage of training:",
+            _spread(rows, ["treatment", "updates"], "{guesses}, {separation}", "f1"),
         ]
     ranges = _of_main(results, score_rows(results, [c for c in results.cuts if c.divisor > 1]))
     blocks += [
-        "Specificity by range of separation, as a mean over chains:",
-        _spread(ranges, ["set", "chains", "separation"], "top {guesses}", "mean_specificity"),
+        "Precision by range of separation, averaged over chains as in CASP:",
+        _spread(ranges, ["set", "chains", "separation"], "top {guesses}", "mean_precision"),
     ]
     if by_class := _of_main(results, class_rows(results)):
         blocks += [
-            "Top-L Fmax by class:",
-            _spread(by_class, ["set", "class", "proteins"], "separation {separation}", "fmax"),
+            "Top-L F1 by class:",
+            _spread(by_class, ["set", "class", "proteins"], "separation {separation}", "f1"),
         ]
     flagged = [
         {"set": one.name, "protein": chain.name, "training homolog": homolog}
@@ -158,7 +164,7 @@ def _scores(results: ContactResults) -> Section:
     ]
     if flagged:
         blocks += [
-            "These chains have a training homolog, which may flatter them:",
+            "These chains have a training homolog, so their scores may be too high:",
             as_columns(flagged),
         ]
     return Section("Contact scores", blocks)
@@ -166,7 +172,7 @@ def _scores(results: ContactResults) -> Section:
 
 def _maps(results: ContactResults) -> Section:
     scored = results.sets[0]
-    right = scored.counts().specificity[:, 0, results.cuts.index(TOP_L[0])]
+    right = scored.counts().precision[:, 0, results.cuts.index(TOP_L[0])]
     order = np.argsort(-right, kind="stable")
     picked = {order[-1]: "worst", order[len(order) // 2]: "median", order[0]: "best"}
     maps = []
@@ -192,13 +198,13 @@ def _window_usage(results: ContactResults) -> Section:
         [
             Plot(
                 "window-usage",
-                "Networks wired to each predicted secondary structure around the two residues.",
+                "How many networks read the predicted secondary structure near each residue.",
                 partial(draw_window_usage, windows),
                 (6.4, 3.2),
             ),
             Plot(
                 "separation-usage",
-                "Networks wired to each band of sequence separation.",
+                "How many networks read each band of sequence separation.",
                 partial(draw_separation_usage, separations),
                 (6.4, 3.2),
             ),

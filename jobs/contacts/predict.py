@@ -60,13 +60,13 @@ def predict(request: Request, runner: Runner) -> list[str]:
         where = f"They could not be listed: {error}"
     raise InputError(
         f"{len(failures):,} of {len(found):,} proteins could not be predicted, and the others are "
-        f"written. {where} Mend them and give the same command again.\n{_causes(failures)}"
+        f"written. {where} Correct their input and run the same command again.\n{_causes(failures)}"
     )
 
 
 def _causes(failures: list[Failure]) -> str:
     causes = list(dict.fromkeys(failure.cause for failure in failures))
-    return "\n".join(_shortened(causes, "faults."))
+    return "\n".join(_shortened(causes, "errors."))
 
 
 def _shortened(lines: list[str], what: str) -> list[str]:

@@ -92,8 +92,10 @@ def predict_one(request: Request, target: Target, model: str) -> Written | Failu
     if known and target.structure:
         notes += filter(None, [chain_note(known[0], target.structure[0])])
         shown, rows = _compare(target.name, scores, known[1])
-        right = " / ".join(f"{row['specificity']:.0%}" for row in rows[: len(TOP_L)])
-        notes.append(f"{target.name}: {right} of the top L are right at separations 6 / 12 / 24.")
+        right = " / ".join(f"{row['precision']:.0%}" for row in rows[: len(TOP_L)])
+        notes.append(
+            f"{target.name}: top-L precision is {right} at separations of at least 6 / 12 / 24."
+        )
         assert shown.top_contacts is not None
         scene = Scene(*known, predictor.recipe.atom, shown.top_pairs, shown.top_contacts)
         _write_views(request, target, scene)

@@ -37,7 +37,17 @@ class Named:
 
 @dataclass(frozen=True)
 class Predictor:
-    """The part of ``results.h5`` that predicts. A shipped model holds just this."""
+    """The part of ``results.h5`` that predicts. A shipped model holds just this.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        How a protein's features are made.
+    trained : list of Named
+        Each treatment's committee, with the main one first.
+    second_stage : Named or None
+        The committee that corrects the main one's map.
+    """
 
     recipe: Recipe
     trained: list[Named]
@@ -73,7 +83,8 @@ class Predictor:
         -------
         ndarray of float32, shape (length, length)
             Symmetric contact probabilities, or shares of the votes under ``preset: paper``. Pairs
-            under 6 apart are NaN. ESM-2 reads over 1,022 residues in overlapping windows, and the
+            under 6 apart are NaN. ESM-2 reads over 1,022 residues in windows that overlap by half
+            or more. A pair's scores are averaged, with less weight near a window's edges, and the
             pairs that share no window are NaN too.
         """
         length = len(alignment.sequence)
@@ -81,7 +92,7 @@ class Predictor:
 
         def score(part: slice) -> Floats32:
             rows = np.ascontiguousarray(alignment.rows[:, part])
-            if rows.shape[1] < length:  # Relatives of other domains would pass for depth.
+            if rows.shape[1] < length:  # Drop the relatives that cover only other windows.
                 rows = rows[(rows != GAP).any(axis=1) | (np.arange(len(rows)) == 0)]
             query = Query.of(Alignment(alignment.name, alignment.sequence[part], rows))
             own = {name: matrix[part, part] for name, matrix in (matrices or {}).items()}

@@ -57,8 +57,12 @@ def size_table(results: ContactResults) -> dict[str, Any]:
     if not each:
         return {}
     counts = HitCounts(*np.sum(each, axis=0))
-    fmax = {f"fmax_{cut.nearest}": counts.fmax[:, at] for at, cut in enumerate(TOP_L)}
-    return {**size_columns(results.trained[0]), "specificity": counts.specificity[:, 0], **fmax}
+    scores = {
+        f"{name}_{cut.nearest}": getattr(counts, name)[:, at]
+        for name in ("f1", "fmax")
+        for at, cut in enumerate(TOP_L)
+    }
+    return {**size_columns(results.trained[0]), "precision": counts.precision[:, 0], **scores}
 
 
 def as_columns(rows: Iterable[Row], names: Sequence[str] = ()) -> dict[str, list[Any]]:
@@ -86,7 +90,7 @@ def class_rows(results: ContactResults) -> Iterator[Row]:
 
 
 def measures(counts: HitCounts) -> Row:
-    """Return the columns that every table of scores has."""
+    """Return the columns that every table of scores has, under both the paper's and usual names."""
     return {
         "guessed": counts.guessed.astype(np.int64),
         "correct": counts.correct.astype(np.int64),
@@ -97,6 +101,10 @@ def measures(counts: HitCounts) -> Row:
         "random_specificity": counts.random.specificity,
         "random_sensitivity": counts.random.sensitivity,
         "random_fmax": counts.random.fmax,
+        "precision": counts.precision,
+        "recall": counts.recall,
+        "f1": counts.f1,
+        "random_f1": counts.random.f1,
     }
 
 
@@ -108,9 +116,8 @@ def _pooled(
     each = HitCounts(*(field[chosen] for field in scored.counts()))
     columns = measures(HitCounts(*(field.sum(0) for field in each)))
     # CASP averages over the chains that are long enough to have pairs in the range.
-    columns["mean_specificity"] = each.specificity.sum(0) / np.maximum(
-        (each.random_guessed > 0).sum(0), 1
-    )
+    mean = each.precision.sum(0) / np.maximum((each.random_guessed > 0).sum(0), 1)
+    columns |= {"mean_specificity": mean, "mean_precision": mean}
     for at, scorer in enumerate(scored.scorers):
         for cut in cuts:
             yield {
