@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skerry.contacts.datasets.lists import MAX_CHAINS
 from skerry.contacts.traits import TraitNetwork
 from skerry.engine.runtime import write_record
 from skerry.jobs.api import run_job
@@ -28,7 +29,7 @@ LANGUAGE_MODELS = {
 def ship(name: str, job: dict[str, object]) -> None:
     """Run a job, and keep only what predicts."""
     with tempfile.TemporaryDirectory() as scratch:
-        job = {"job": "contacts", "second_stage": True, "scorecard": False, **job}
+        job = {"job": "contacts", "second_stage_chains": MAX_CHAINS, "scorecard": False, **job}
         results = run_job(job, Path(scratch, "run"), report=False)
         # Training rounds these weights to half precision, so this loses nothing.
         networks = [
@@ -59,7 +60,7 @@ def main() -> None:
         else:
             esm = {"model": LANGUAGE_MODELS[name], "cache": arguments.esm_cache}
             # ESM-2 makes most non-contacts easy; a larger sample holds more of the hard ones.
-            ship(name, {"data": data, "features": ["esm"], "contact_share": 0.15, "esm": esm})
+            ship(name, {"data": data, "features": ["esm"], "contact_share": 0.25, "esm": esm})
 
 
 if __name__ == "__main__":

@@ -6,7 +6,9 @@ only so many, and two residues that touch share their partners. No single pair's
 
 import numpy as np
 
-from ..residues import MIN_SEPARATION, Floats32, Indices
+from ..query import Query
+from ..residues import MIN_SEPARATION, PROPERTY_NAMES, Floats32, Indices, pair_table, properties
+from . import folding
 from .neighbourhoods import AROUND, MapStandings, Neighbourhoods
 from .svmcon import place
 
@@ -39,18 +41,21 @@ NAMES = [
     *Neighbourhoods.names(["map contact"], _LINES),
     *(f"{anchor} map {name}" for anchor in "ij" for name in _RESIDUE),
     *(f"map {name}" for name in _PAIR),
+    *folding.NAMES,
+    *(f"{anchor} {name}" for anchor in ("i", "j", "total") for name in PROPERTY_NAMES),
+    "levitt potential",
 ]
 
 
 def describe_candidates(
-    positions: Indices, i: Indices, j: Indices, log_odds: Floats32
+    query: Query, i: Indices, j: Indices, log_odds: Floats32
 ) -> tuple[Indices, Floats32]:
     """Choose the pairs that deserve a second look, and describe the map around each.
 
     Parameters
     ----------
-    positions : ndarray of int, shape (length,)
-        Each residue's place along the chain.
+    query : Query
+        The protein. Only its own sequence is read.
     i, j : ndarray of int, shape (pairs,)
         All the pairs of `distant_pairs`, whether or not a structure resolves them.
     log_odds : ndarray of float32, shape (pairs,)
@@ -63,7 +68,7 @@ def describe_candidates(
     values : ndarray of float32, shape (candidates, len(NAMES))
         Their features.
     """
-    length = len(positions)
+    length, positions = query.length, query.positions
     count = min(CANDIDATES_PER_RESIDUE * length, len(i))
     if not count:
         return np.empty(0, np.int64), np.empty((0, len(NAMES)), np.float32)
@@ -72,7 +77,17 @@ def describe_candidates(
     logit = np.zeros((length, length), np.float32)
     logit[i, j] = logit[j, i] = np.maximum(log_odds + _FLOOR, 0)
     apart = abs(positions[:, None] - positions).astype(np.int32)
-    return chosen, _columns(logit, apart, i[chosen], j[chosen])
+    i, j = i[chosen], j[chosen]
+    first, second = query.alignment.rows[0, i], query.alignment.rows[0, j]
+    parts = [
+        _columns(logit, apart, i, j),
+        folding.model_columns(logit - _FLOOR, apart, i, j),
+        properties()[first],
+        properties()[second],
+        properties()[first] + properties()[second],
+        pair_table("levitt")[first, second, None],
+    ]
+    return chosen, np.concatenate(parts, axis=1, dtype=np.float32)
 
 
 def _columns(logit: Floats32, apart: Indices, i: Indices, j: Indices) -> Floats32:

@@ -108,7 +108,7 @@ def score_chain(
     if second:
         committees, scorers = [second.committee, *committees], scorers + 1
         totals = np.concatenate([totals[:1], totals])
-        chosen, values = correct(totals[0], second.committee, query.positions, i, j)
+        chosen, values = correct(totals[0], second.committee, query, i, j)
         if in_detail:
             values, labels = values[known[chosen]], contacts[chosen][known[chosen]]
             second_tally = tally([second], values, labels, ties, _CALLED_ABOVE)

@@ -95,7 +95,14 @@ def run(settings: ContactSettings, runner: Runner) -> ContactResults:
     trained = train(runner, prepared.shards, prepared.schema, settings, runner.say)
     families, second = int(prepared.relatives.families.max()) + 1, None
     if learner := settings.second_learner(families):
-        second = train_second_stage(runner, prepared, _features(settings), learner, settings.seed)
+        second = train_second_stage(
+            runner,
+            prepared,
+            _features(settings),
+            learner,
+            settings.second_stage_chains,
+            settings.seed,
+        )
     entrants = Entrants(prepared.recipe, trained, second)
     cuts = [*TOP_L, *ALL_GUESSES, *(PAPER_RANGES if settings.preset else CASP_RANGES)]
     scored = score_sets(runner, prepared.tests, entrants, cuts, settings.esm.cache, settings.seed)

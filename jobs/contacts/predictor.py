@@ -120,7 +120,7 @@ class Predictor:
         totals = pair_totals(committee, features, names, i, j)
         del features  # Its maps are most of the memory.
         if second := self._second(treatment):
-            correct(totals, second.committee, query.positions, i, j)
+            correct(totals, second.committee, query, i, j)
         scores = np.full((query.length, query.length), np.nan, np.float32)
         scores[i, j] = scores[j, i] = contact_scores(committee, totals)
         return scores
@@ -177,13 +177,13 @@ def pair_totals(
 
 
 def correct(
-    totals: Floats32, second: Committee, positions: Indices, i: Indices, j: Indices
+    totals: Floats32, second: Committee, query: Query, i: Indices, j: Indices
 ) -> tuple[Indices, Floats32]:
     """Overwrite the likeliest pairs' `totals` with the second stage's. Return them and their rows.
 
     Both committees give log-odds, so the other pairs' totals still compare with these.
     """
-    chosen, values = first_map.describe_candidates(positions, i, j, totals[:, 1] - totals[:, 0])
+    chosen, values = first_map.describe_candidates(query, i, j, totals[:, 1] - totals[:, 0])
     totals[chosen] = second.totals(values[:, column_order(second, first_map.NAMES)])
     return chosen, values
 

@@ -43,12 +43,21 @@ class _OtherFolds:
 
 
 def train_second_stage(
-    runner: Runner, prepared: PreparedChains, features: FeatureSet, learner: Boosting, seed: int
+    runner: Runner,
+    prepared: PreparedChains,
+    features: FeatureSet,
+    learner: Boosting,
+    chains: int,
+    seed: int,
 ) -> Trained:
-    """Train a committee for each fold with the first stage's `learner`, then the second stage."""
+    """Map whole folds until they hold so many `chains`, and train the second stage on the maps.
+
+    Each fold needs a committee of its own, which is trained with the first stage's `learner`.
+    """
     families, networks = prepared.relatives.families, prepared.networks
     folds = []
-    for fold in range(min(FOLDS, families.max() + 1)):
+    mapped = np.bincount(families % FOLDS).cumsum()
+    for fold in range(min(len(mapped), np.searchsorted(mapped, chains) + 1)):
         stages = Renamed(runner, f"fold {fold + 1}")
         shards = [_OtherFolds(shard, fold) for shard in prepared.shards]
         few = learner.model_copy(update={"islands": _FOLD_ISLANDS})
@@ -66,6 +75,7 @@ def train_second_stage(
             features,
         )
         for at, batch in enumerate(prepared.train.batches)
+        if (families[at::count] % FOLDS < len(folds)).any()
     }
     rows = runner.map("out-of-fold maps", tasks)
     schema = Schema(first_map.NAMES, CLASSES)
@@ -87,19 +97,22 @@ def map_rows(
     folds: list[Stored[Committee]],
     features: FeatureSet,
 ) -> Examples:
-    """Make each chain's out-of-fold map, and describe its resolved candidates."""
+    """Map the chains whose fold has a committee, and describe their resolved candidates."""
     values, labels, names = [], [], features.names()
     for protein, paths, family in zip(batch.load(), matrices, families, strict=True):
+        if family % FOLDS >= len(folds):
+            continue
         query, truth = protein.query, protein.truth
         traits = predict_traits([networks[family % len(networks)].load()], query)
         pairs = PairFeatures(features, query, traits, read_matrices(paths, query.length))
         i, j = distant_pairs(query.positions)
         totals = pair_totals(folds[family % FOLDS].load(), pairs, names, i, j)
         log_odds = totals[:, 1] - totals[:, 0]
-        chosen, rows = first_map.describe_candidates(query.positions, i, j, log_odds)
+        chosen, rows = first_map.describe_candidates(query, i, j, log_odds)
         known = truth.resolved[i[chosen]] & truth.resolved[j[chosen]]
         values.append(rows[known])
         labels.append(truth.in_contact(i[chosen], j[chosen])[known])
-    groups = np.repeat(families, list(map(len, labels)))
+    # One fold's families share their remainder, and would fill few of the learner's own folds.
+    groups = np.repeat(families[families % FOLDS < len(folds)] // FOLDS, list(map(len, labels)))
     weights = np.ones(len(groups), np.float32)
     return Examples(np.vstack(values), np.concatenate(labels).astype(np.int64), weights, groups)

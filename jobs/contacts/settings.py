@@ -117,6 +117,12 @@ class ContactSettings(CircuitSettings):
         f"trained if there are at least {_FEWEST_FAMILIES} training families, and neither the "
         "preset, max_rules nor pool is set.",
     )
+    second_stage_chains: int = Field(
+        100,
+        ge=1,
+        description="The second stage learns from as many quarters of the training chains as hold "
+        "this number. More are a little more accurate, and slower.",
+    )
 
     @model_validator(mode="after")
     def _second_stage_fits(self) -> Self:

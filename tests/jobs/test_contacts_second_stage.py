@@ -47,7 +47,10 @@ def test_a_run_and_its_predictor_agree_on_the_corrected_map(tmp_path):
     assert "The second stage" in (run / "report.html").read_text()
 
 
-def test_no_chains_map_comes_from_a_committee_that_saw_its_family(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("chains", "folds"), [(3, 2), (100, 4)])
+def test_no_chains_map_comes_from_a_committee_that_saw_its_family(
+    tmp_path, monkeypatch, chains, folds
+):
     settings = ContactSettings(data=make_job(tmp_path)["data"], evolution={"updates": 16})
     runner = Runner(tmp_path / "run")
     prepared, taught, seen = prepare(settings, runner), {}, []
@@ -65,8 +68,9 @@ def test_no_chains_map_comes_from_a_committee_that_saw_its_family(tmp_path, monk
     monkeypatch.setattr(second_stage, "boost", noted)
     monkeypatch.setattr(second_stage, "pair_totals", spied)
     features = prepared.recipe.features()
-    second_stage.train_second_stage(runner, prepared, features, settings.evolution, 1)
-    for family, others in zip(prepared.relatives.families, seen, strict=True):
+    second_stage.train_second_stage(runner, prepared, features, settings.evolution, chains, 1)
+    mapped = [family for family in prepared.relatives.families if family % 4 < folds]
+    for family, others in zip(mapped, seen, strict=True):
         assert len(others) == 6
         assert family not in others
 
