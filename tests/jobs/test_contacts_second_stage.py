@@ -1,5 +1,7 @@
 """The committee that corrects the first one's map."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.contact_jobs import TEST, TRAIN, make_job, rows_of, sequence_of
@@ -93,3 +95,11 @@ def test_when_a_second_stage_is_trained(tmp_path, keys, families, trained):
 def test_a_short_model_cannot_have_a_second_stage(tmp_path):
     with pytest.raises(InputError, match="cannot be combined"):
         check_job(make_job(tmp_path, second_stage=True, max_rules=5), tmp_path / "run")
+
+
+def test_a_model_trained_by_the_release_predicts_what_it_did():
+    run = Path(__file__).parents[1] / "stored" / "format-1" / "contacts"
+    scores = load_predictor(run).predict(Alignment.of_sequence("x", sequence_of("1i8nA")))
+    then = rows_of(run / "top_l.csv")
+    now = [scores[int(row["i"]) - 1, int(row["j"]) - 1] for row in then]
+    assert now == pytest.approx([float(row["score"]) for row in then], abs=1e-5)
