@@ -124,7 +124,11 @@ def count_hits(
 ) -> Reals:
     """Count one protein's right guesses.
 
-    The random baseline takes as many top pairs, or for all guesses tosses a coin for each pair.
+    A job's "all guesses" are the pairs with a probability above 0.15, five times the usual share
+    of contacts. With ``preset: paper`` they are the pairs that win the vote, and only those can
+    enter the top L. The random baseline takes as many top pairs, or for all guesses tosses a coin
+    for each pair. Short, medium and long range are CASP's 6-11, 12-23 and 24 up, or with the
+    preset the paper's 6-12, 13-24 and 25 up.
 
     Parameters
     ----------
