@@ -157,7 +157,7 @@ def draw_size_clues(
         axes.plot(
             np.arange(len(factors)) + 2, factors.clip(min=1e-2), ".", color=COLOURS[0], markersize=3
         )
-        axes.set(xlabel="Macrostates", ylabel="Log Bayes factor of BACE's next merge", yscale="log")
+        axes.set(xlabel="Macrostates", ylabel="BACE's next log Bayes factor", yscale="log")
     if grid:
         axes = next(panels)
         behind = grid["log_evidence"].max() - grid["log_evidence"]

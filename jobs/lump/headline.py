@@ -135,7 +135,7 @@ def _test_standing(results: LumpResults, best: int, peers: int, others: int) -> 
         return "It is the only lumping that keeps the slow processes."
     if peers == others:
         return "Every method keeps the slow processes about equally well."
-    return f"It is one of {peers + 1} lumpings that keep the slow processes."
+    return f"It keeps the slow processes, as {peers + 1} of the {others + 1} methods do."
 
 
 def _contest(results: LumpResults, best: int, rival: int) -> str:

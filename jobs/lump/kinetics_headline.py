@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...msm.evaluation.intervals import Estimate
+from ...msm.kinetics.events import LEAST_EVENTS
 from ...msm.kinetics.summary import MAX_KINETIC_MACROSTATES, MacroKinetics
 from .results import LumpResults
 from .rows import number, numbered
@@ -83,11 +84,15 @@ def _doubts(results: LumpResults, kinetics: MacroKinetics) -> list[str]:
         summed = results.full.flows[results.size_index][results.recommended].sum(axis=1)
         worst = scarce[(summed / shares)[scarce].argmax()]
         line = (
-            f"The trajectories seldom enter or leave {numbered('macrostate', scarce)}, so "
-            f"{missing} given. Macrostate {worst} has {number(100 * shares[worst])}% of the "
-            f"frames, with {_times(kinetics.entries[worst], 'entry', 'entries')} and "
-            f"{_times(kinetics.exits[worst], 'exit', 'exits')}."
+            f"The data hold too few transitions to or from {numbered('macrostate', scarce)}, so "
+            f"{missing} given. Macrostate {worst} has {number(100 * shares[worst])}% of the frames"
         )
+        entries, exits = kinetics.events[:, worst].max(), kinetics.events[worst].max()
+        if min(entries, exits) < LEAST_EVENTS:
+            line += f", with {_times(entries, 'entry', 'entries')}"
+            line += f" and {_times(exits, 'exit', 'exits')}."
+        else:
+            line += ", and is poorly connected to the macrostate with most frames."
         if summed[worst] > 2 * shares[worst]:
             line += (
                 f" It acts as a sink, so do not trust the {number(100 * summed[worst])}% that the "

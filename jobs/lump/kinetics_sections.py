@@ -24,7 +24,7 @@ def macrostates(results: LumpResults) -> Content:
     flows = results.full.flows[results.size_index][name]
     blocks: Content = []
     drawn_above = results.frames and kinetics and len(flows) <= MOST_IN_NETWORK
-    if len(flows) > 1 and not drawn_above:
+    if len(flows) > 2 and not drawn_above:
         sizes, measure = flows.sum(axis=1), "population"
         if kinetics:
             flows = kinetics.expected_transitions + kinetics.expected_transitions.T
@@ -38,10 +38,9 @@ def macrostates(results: LumpResults) -> Content:
         side = min(WIDTH, 4 + len(flows) / 12)
         draw = partial(diagrams.draw_network, sizes, flows)
         blocks.append(Plot("network", caption, draw, (side, 0.86 * side)))
-    where = (
-        "lumpings.csv gives every microstate's macrostate, and representatives.csv names frames to "
-        "look at."
-    )
+    where = "lumpings.csv gives every microstate's macrostate."
+    if results.trajectories:
+        where += " representatives.csv names frames to look at."
     if not kinetics:
         return [*blocks, tables.macrostates(results, [name]), where]
     table: Table = {
@@ -105,6 +104,11 @@ def times(results: LumpResults) -> Content:
             "macrostate that is least likely to leave. Brief visits to the target's core make the "
             "counted time shorter than the model's, and visits that miss the core make it longer."
         )
+    if np.isnan(model.value[cells]).any():
+        explanation += (
+            " A time is not resolved if it rests on fewer than three transitions, or if the "
+            "passage can be held up in a poorly sampled macrostate."
+        )
     blocks: Content = [relaxations] if len(lasting) else []
     blocks += [explanation, passages]
     if np.count_nonzero(np.isfinite(model.value + counted.value)) > 2:
@@ -121,12 +125,14 @@ def pathways(results: LumpResults) -> Content:
     """The committors and the main pathways between the job's two macrostates."""
     if not (kinetics := results.macro_kinetics) or not results.pathway_ends:
         return []
+    if len(kinetics.flows) == 2:  # There is only one way to go.
+        return []
     source, target = results.pathway_ends
     other = "For another pair, run: skerry resume RUN --set 'pathways=[SOURCE, TARGET]'"
     if np.isnan(kinetics.passage_times.value[source, target]):
         return [
-            f"The data hold too few transitions from macrostate {source} to macrostate {target} "
-            f"to show which way they go. {other}"
+            f"The passage from macrostate {source} to macrostate {target} is not resolved, so the "
+            f"data cannot show which way it goes. {other}"
         ]
     flux = kinetics.reactive_flux(source, target)
     found, committors = (

@@ -33,7 +33,7 @@ def with_interval(value: float, low: float, high: float, missing: str = "not res
     """Write an estimate for the report."""
     if np.isnan(value):
         return missing
-    return number(value) + ("" if np.isnan(low) else f" ({number(low)} to {number(high)})")
+    return number(value) + (f" ({number(low)} to {number(high)})" if low < high else "")
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
@@ -44,8 +44,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def numbered(noun: str, numbers: Iterable[object]) -> str:
-    """Write "process 1", or "processes 1 and 2"."""
+def numbered(noun: str, numbers: Iterable[int]) -> str:
+    """Write "process 1", "processes 1 and 3" or "processes 1 to 5", from rising numbers."""
     items = list(numbers)
     ending = "" if len(items) == 1 else "es" if noun.endswith("s") else "s"
+    if len(items) > 3 and items[-1] - items[0] == len(items) - 1:
+        return f"{noun}{ending} {items[0]} to {items[-1]}"
     return f"{noun}{ending} {listed(items, 12)}"

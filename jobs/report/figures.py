@@ -10,6 +10,7 @@ from .style import STYLE
 
 _NO_DATES: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_RANGE_WITH_MINOR_TICKS = 100  # Beyond it, the decades' own ticks say enough.
+_MOST_RANGE_WITH_ALL_TICKS = 6  # Beyond it, the labels of 3 and 4 would run together.
 _MOST_TICKS = 6
 
 
@@ -52,16 +53,20 @@ def _fix_ticks(axis: Any) -> None:
 
 def _tidy_log_axis(axis: Any) -> None:
     """Label a log axis with plain numbers. Mathtext is off, so that a name may hold a dollar."""
-    from matplotlib.ticker import LogFormatter
+    from matplotlib.ticker import LogFormatter, LogLocator
 
     class Plain(LogFormatter):
         def __call__(self, x: float, pos: int | None = None) -> str:
             return super().__call__(x, pos) and f"{x:g}"
 
+    if isinstance(axis.get_minor_formatter(), LogFormatter):
+        axis.set_minor_formatter(Plain())
     if isinstance(axis.get_major_formatter(), LogFormatter):
         axis.set_major_formatter(Plain())
         low, high = sorted(axis.get_view_interval())
         if high > _MOST_RANGE_WITH_MINOR_TICKS * low:
             axis.minorticks_off()
-    if isinstance(axis.get_minor_formatter(), LogFormatter):
-        axis.set_minor_formatter(Plain())
+        elif high > _MOST_RANGE_WITH_ALL_TICKS * low and len(axis.get_minorticklocs()):
+            axis.set_minor_locator(LogLocator(subs=(2, 5)))
+            if isinstance(axis.get_minor_formatter(), Plain):
+                axis.set_minor_formatter("{x:g}")

@@ -111,7 +111,7 @@ def _network(results: LumpResults) -> Content:
     shares, flows = _shares(results), kinetics.expected_transitions
     caption = (
         "The macrostates, with their shares of the frames. Arrows give the mean first-passage "
-        "times between those that exchange most. A dotted line has too few transitions for a time."
+        "times between those that exchange most. Along a dotted line, the time is not resolved."
     )
     if len(shares) > figures.MOST_IN_NETWORK:
         caption += f" Only the first {figures.MOST_IN_NETWORK} macrostates are drawn."
