@@ -8,7 +8,7 @@ import numpy as np
 from ..trajectories import Floats, Ints
 
 _CLOSEST_TO_ONE = 1 - 1e-12
-_SCALING_ROUNDS = 30
+_SCALING_ROUNDS, _BOUNDING_ROUNDS = 30, 3
 _RANGE_OF_SUMMED = 0.01, 3.0
 
 
@@ -148,9 +148,7 @@ class Projection:
         populations, identity = self.populations[..., None], np.eye(len(summed))
         least, most = (share * summed * (1 - identity) for share in _RANGE_OF_SUMMED)
         links = (populations * self.transition_matrix).clip(least, most)
-        lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
-        visits = _matrix(self.populations, self.modes(), lifetimes) / populations.swapaxes(-1, -2)
-        wanted = _round_trips(_waits(visits))
+        wanted = self._possible_round_trips()
         for _ in range(_SCALING_ROUNDS):
             links *= (_round_trips(passage_steps(links, self.populations)) / wanted).clip(0.1, 10)
             links = links.clip(1e-4 * least, most)  # The floor keeps the chain connected.
@@ -159,6 +157,24 @@ class Projection:
         staying = (populations - links.sum(axis=-1, keepdims=True)).clip(min=0)
         flows: Floats = links + identity * staying
         return flows
+
+    def _possible_round_trips(self) -> Floats:
+        """Return the round-trip times in lags, less any part that no Markov chain could have.
+
+        A process of lifetime L adds L times its eigenvector's squared difference to a round trip R.
+        In a chain, that part is under R^2 / L. Mislabelled frames break this bound: they leak a
+        very slow process into the difference between two macrostates that exchange quickly.
+        """
+        lifetimes = 1 / (1 - self.eigenvalues.clip(max=_CLOSEST_TO_ONE))
+        vectors = self.modes() / np.sqrt(self.populations)[..., None]
+        trips: Floats = np.array(np.inf)
+        for _ in range(_BOUNDING_ROUNDS):
+            bound, trips = trips**2, np.eye(vectors.shape[-2])
+            for k in range(vectors.shape[-1]):
+                lifetime = lifetimes[..., k, None, None]
+                gaps = vectors[..., :, None, k] - vectors[..., None, :, k]
+                trips = trips + np.minimum(lifetime * gaps**2, bound / lifetime)
+        return trips
 
     def modes(self) -> Floats:
         """Return the eigenvectors of the symmetrised `transition_matrix`.
@@ -175,10 +191,7 @@ class Projection:
 def passage_steps(flows: Floats, populations: Floats) -> Floats:
     """Return the mean first-passage times in lags of a reversible chain, or of a stack of them."""
     laplacian = np.eye(flows.shape[-1]) * flows.sum(axis=-1, keepdims=True) - flows
-    return _waits(np.linalg.inv(laplacian + populations[..., None] * populations[..., None, :]))
-
-
-def _waits(visits: Floats) -> Floats:
+    visits: Floats = np.linalg.inv(laplacian + populations[..., None] * populations[..., None, :])
     return visits.diagonal(axis1=-2, axis2=-1)[..., None, :] - visits
 
 

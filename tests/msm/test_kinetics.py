@@ -129,6 +129,17 @@ def test_quick_passages_stay_right_beside_a_far_slower_process():
     assert np.isnan(kinetics.passage_times.value[0]).tolist() == [True, True, False, False]
 
 
+def test_wrong_labels_do_not_leak_a_far_slower_process_into_a_quick_round_trip():
+    flows, populations = np.diag([0.02, 4e-5, 0.02], k=1), np.array([0.4, 0.1, 0.3, 0.2])
+    chain = (flows + flows.T) / populations[:, None]
+    chain += np.diag(1 - chain.sum(axis=1))
+    labels, steps = 0.9 * np.eye(4) + 0.1 / 4, np.array([1, 2])
+    counts = [1e7 * labels * populations @ np.linalg.matrix_power(chain, n) @ labels for n in steps]
+    model = estimators.with_memory(np.array(counts), steps, 1)
+    found = model.flows(counts[0] / 1e7)
+    assert [found[0, 1], found[2, 3]] == pytest.approx([0.02, 0.02], rel=0.15)
+
+
 def test_what_is_counted_is_what_a_plain_loop_counts():
     runs = planted_trajectories(runs=3, frames=700, stay=0.9)
     runs[1][300:310] = -1
