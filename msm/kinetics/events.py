@@ -17,11 +17,28 @@ def crossings(counts: csr_array, mode: Floats, populations: Floats) -> float:
     the crossings in both directions, with little credit for flickers over a boundary, and the steps
     themselves add up to the difference between the directions.
     """
-    weights = populations * np.abs(mode)
-    low, high = (np.average(mode[side], weights=weights[side]) for side in (mode < 0, mode > 0))
-    progress = ((mode - low) / (high - low)).clip(0, 1)
+    progress = _progress(mode, populations)
     steps = progress[counts.indices] - progress[row_of_entries(counts)]
     return max(0.0, float(counts.data @ steps**2 - abs(counts.data @ steps)) / 2)
+
+
+def most_crossings(mode: Floats, eigenvalue: float, populations: Floats, starts: Floats) -> float:
+    """Return how often a process with this eigenvalue can be crossed in each direction.
+
+    `starts` are the effective transitions that start in each state. With mislabelled frames,
+    `crossings` also credits quick transitions within one side of a slow process. This does not.
+    """
+    progress = _progress(mode, populations)
+    # Beside a sink, the populations and the frames differ greatly. Take the more generous of them.
+    spread = max(np.cov(progress, aweights=x, ddof=0) for x in (populations, starts))
+    return float(starts.sum() * (1 - eigenvalue) * spread)
+
+
+def _progress(mode: Floats, populations: Floats) -> Floats:
+    weights = populations * np.abs(mode)
+    low, high = (np.average(mode[side], weights=weights[side]) for side in (mode < 0, mode > 0))
+    progress: Floats = ((mode - low) / (high - low)).clip(0, 1)
+    return progress
 
 
 def bottlenecks(hops: Floats) -> Ints:

@@ -23,7 +23,7 @@ from ..evaluation.intervals import Estimate, estimate_of
 from ..lumping import Lumping
 from ..trajectories import Floats, Ints, Trajectories, as_trajectories
 from .estimators import balanced, excess_visits, hummer_szabo, summed_flows, unmixing, with_memory
-from .events import bottlenecks, crossings
+from .events import bottlenecks, crossings, most_crossings
 from .observations import Observations, in_longer_groups, observe, passage_times
 from .projection import Projection
 from .summary import MAX_KINETIC_MACROSTATES, Counted, MacroKinetics, Validation
@@ -211,6 +211,10 @@ def summarise(
         [crossings(hops, mode, projection.populations) for mode in projection.eigenvectors]
         for hops in map(tidy, both)
     ]
+    processes = zip(projection.eigenvectors, projection.eigenvalues, strict=True)
+    crossed.append(
+        [most_crossings(*x, projection.populations, counts.sum(axis=1)) for x in processes]
+    )
     return MacroKinetics(
         fit.name,
         projection,

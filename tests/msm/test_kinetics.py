@@ -125,6 +125,7 @@ def test_quick_passages_stay_right_beside_a_far_slower_process():
         *(np.array([[1 - p, p], [p, 1 - p]]) for p in (np.diff(slow).astype(bool).mean(), 0.05))
     )
     np.testing.assert_allclose(kinetics.bare_passage_times, dense_passage_times(rates), rtol=0.35)
+    assert kinetics.crossings[0] == pytest.approx(np.count_nonzero(np.diff(slow)) / 2, rel=0.3)
     # Half of each quick time is a detour, whose start the wrong labels hide.
     assert np.isnan(kinetics.passage_times.value[0]).tolist() == [True, True, False, False]
 
