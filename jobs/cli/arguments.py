@@ -72,7 +72,8 @@ def parser() -> argparse.ArgumentParser:
     add("--figures", choices=["svg", "pdf", "png"], default="svg", help="a format besides SVG")
 
     add = command("predict", "apply a finished run or a shipped model to new input", _ranks, _force)
-    add("model", metavar="RUN", help="a run folder, or a shipped model: contacts, contacts-esm")
+    shipped = "contacts, contacts-esm or contacts-esm-650m"
+    add("model", metavar="RUN", help=f"a run folder, or a shipped model: {shipped}")
     add("inputs", metavar="INPUT", type=_path, nargs="+", help="proteins, a table or trajectories")
     add("--out", metavar="PATH", type=_path, required=True, help="the file or folder to write")
     add("--as", dest="read_as", choices=["alignment", "sequences"], help="what a FASTA file holds")

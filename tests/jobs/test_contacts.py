@@ -23,7 +23,7 @@ from skerry.common.errors import InputError
 from skerry.contacts.alignments import Alignment
 from skerry.contacts.datasets.catalogue import Folder, locate
 from skerry.contacts.datasets.lists import MAX_CHAINS, read_classes, read_ids
-from skerry.contacts.features import FeatureSet, esm
+from skerry.contacts.features import FeatureSet, esm, first_map
 from skerry.contacts.structures import read_structure
 from skerry.contacts.traits import predict_traits
 from skerry.contacts.truth import map_structure, squared_distances
@@ -396,12 +396,17 @@ def test_ids_find_their_files(tmp_path):
         folder.find("4two")
 
 
-@pytest.mark.parametrize("model", ["contacts", "contacts-esm"])
-def test_shipped_models_read_todays_features(model):
+@pytest.mark.parametrize(
+    ("model", "size", "layers"),
+    [("contacts", "150M", 0), ("contacts-esm", "150M", 30), ("contacts-esm-650m", "650M", 33)],
+)
+def test_shipped_models_read_todays_features(model, size, layers):
     predictor = load_predictor(model)
-    names = set(FeatureSet(["svmcon", "coevolution"]).names() + esm.names(30, 20))
+    names = set(FeatureSet(["svmcon", "coevolution"]).names() + esm.names(layers, 20))
     assert predictor.recipe.atom == "CB"
+    assert size in predictor.recipe.esm_model
     assert set(predictor.committee().features) <= names
+    assert set(predictor.second_stage.committee.features) <= set(first_map.NAMES)
 
 
 def test_the_shipped_model_finds_contacts_with_the_odds_that_it_gives():
