@@ -1,6 +1,7 @@
 """Sparse, symmetric positive definite systems."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -19,13 +20,18 @@ def solve_definite(
 
     With the `linked_groups` of a chain, its slow processes no longer slow the solver down.
     """
-    from scipy.sparse.linalg import cg
+    from scipy.sparse.linalg import LinearOperator, cg
 
     if is_narrow(matrix):
         return band_solver(matrix)(right)
-    guess = diags_array(1 / matrix.diagonal()) if groups is None else _two_level(matrix, groups)
+    scale = partial(np.multiply, 1 / matrix.diagonal())
+    # Given matrices, cg would spend most of a small solve on wrapping each product.
+    product, guess = (
+        LinearOperator(matrix.shape, apply, dtype=float)
+        for apply in (matrix.__matmul__, scale if groups is None else _two_level(matrix, groups))
+    )
     columns = right.reshape(len(right), -1).T
-    solutions = [cg(matrix, column, rtol=tolerance, M=guess)[0] for column in columns]
+    solutions = [cg(product, column, rtol=tolerance, M=guess)[0] for column in columns]
     return np.transpose(solutions).reshape(right.shape)
 
 
@@ -81,10 +87,9 @@ def _summed(matrix: csr_array, groups: Ints) -> csr_array:
     return members.T.tocsr() @ matrix @ members
 
 
-def _two_level(matrix: csr_array, groups: Ints) -> Any:
+def _two_level(matrix: csr_array, groups: Ints) -> Callable[[Floats], Floats]:
     """Return a preconditioner that solves exactly between the groups, and scales within them."""
     from scipy.linalg import cho_factor, cho_solve
-    from scipy.sparse.linalg import LinearOperator
 
     diagonal, between = matrix.diagonal(), _summed(matrix, groups).toarray()
     # The sums cancel within a group, and their rounding errors must not make this indefinite.
@@ -94,4 +99,4 @@ def _two_level(matrix: csr_array, groups: Ints) -> Any:
         coarse: Floats = cho_solve(factor, np.bincount(groups, residual), check_finite=False)
         return residual / diagonal + coarse[groups]
 
-    return LinearOperator(matrix.shape, apply, dtype=float)
+    return apply
