@@ -96,7 +96,8 @@ def _two_level(matrix: csr_array, groups: Ints) -> Callable[[Floats], Floats]:
     factor = cho_factor(between + np.diag(1e-12 * np.bincount(groups, diagonal)))
 
     def apply(residual: Floats) -> Floats:
-        coarse: Floats = cho_solve(factor, np.bincount(groups, residual), check_finite=False)
-        return residual / diagonal + coarse[groups]
+        coarse = cho_solve(factor, np.bincount(groups, residual), check_finite=False)
+        guess: Floats = residual / diagonal + coarse[groups]
+        return guess
 
     return apply

@@ -148,7 +148,8 @@ class Landscape:
     def _limits(self, flows: Floats) -> Limits:
         if not (count := len(self.floors)):
             return Limits(np.zeros((0, len(flows))), np.zeros(0), *self._terms)
-        return Limits(*_slow_modes(flows.tobytes(), len(flows), count), *self._terms)
+        modes, decays = _slow_modes(flows.tobytes(), len(flows), count)
+        return Limits(modes, decays, *self._terms)
 
 
 @lru_cache(maxsize=1)
