@@ -175,7 +175,8 @@ def checks(results: LumpResults) -> Content:
         "The table gives the error of each candidate model, at lags longer than those used to fit "
         "any of them. The error is the percentage of the observed transitions that the model "
         "sends to the wrong macrostate. Sampling noise alone keeps it above zero. The summed flows "
-        "are the usual Markov model of the macrostates.",
+        "are the usual Markov model of the macrostates. A model must lower the total error by a "
+        "twentieth to be chosen over one above it.",
         table,
         _check_plot(lags, kinetics.predicted_staying, kinetics.counted.staying, results, caption),
     ]
