@@ -38,7 +38,10 @@ def _learn() -> None:
     values = np.random.default_rng(0).random((200, 2), np.float32)
     labels = (values[:, 0] > values[:, 1]).astype(np.int64)
     rows = [Held(Examples(values, labels, np.ones(200, np.float32), np.arange(200)))]
-    schema, learner = Schema(["x", "y"], ["no", "yes"]), Boosting(islands=1, updates=2)
+    schema, learner = (
+        Schema(["x", "y"], ["no", "yes"]),
+        Boosting(islands=1, population=2, updates=2, rate=0.3),
+    )
     committee = train(InMemory(), rows, schema, learner, 0, trends=False).committee
     shorten(InMemory(), rows, committee, [1], 0)
 

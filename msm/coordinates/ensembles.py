@@ -13,7 +13,7 @@ from ..trajectories import Floats, Ints
 from .featuriser import fitted_atoms, read_system
 from .files import Singles, mdtraj, opened
 from .molecules import select
-from .whole import Assembly
+from .whole import MoleculeJoiner
 
 #: A file, and a frame's number in it.
 Place = tuple[Path, int]
@@ -40,7 +40,7 @@ def pdb_ensembles(
 ) -> list[str]:
     """Return a PDB file's text for each ensemble, whole, without solvent, and fitted alike."""
     system, molecules = read_system(topology, reference[0], ligand, periodic=periodic)
-    assembly = Assembly.of(molecules)
+    assembly = MoleculeJoiner.of(molecules)
     solute = system.subset(assembly.atoms)
     for residue in solute.residues:
         if residue.n_atoms == 1 and not residue.is_protein:  # mdtraj takes calcium for carbon.

@@ -14,7 +14,7 @@ from .features import ANY_RESIDUE, Feature, Piece, moments_of
 from .files import Frames, Singles, mdtraj, opened, read_topology
 from .geometry import Positions, lengths
 from .molecules import BOND_RANGE, Molecules, Residue, find_molecules, select
-from .whole import Assembly
+from .whole import MoleculeJoiner
 
 _PEPTIDE = 8  # Dihedrals say all there is about a shorter chain.
 _MOST_ANCHORS = 24
@@ -41,7 +41,7 @@ class Featuriser:
     pairs: Ints  # [distances, 2]: places among all chains' anchors
     ligands: list[Ints]
     receptor: Ints  # [atoms, 2]: an atom, and its residue's place
-    assembly: Assembly | None = None  # the atoms for RMSD
+    assembly: MoleculeJoiner | None = None  # the atoms for RMSD
 
     def read(self, path: Path, start: int = 0, stop: int | None = None) -> Piece:
         """Return the features of a file's frames from `start` up to `stop`."""
@@ -199,7 +199,9 @@ def choose_features(
         np.array(pairs, np.int64).reshape(-1, 2),
         [atoms.searchsorted(group) for group in ligands.values()],
         contacts_array,
-        Assembly.of(molecules, fitted_atoms(molecules, chosen, ligands=True)) if rmsd else None,
+        MoleculeJoiner.of(molecules, fitted_atoms(molecules, chosen, ligands=True))
+        if rmsd
+        else None,
     )
 
 

@@ -11,7 +11,7 @@ from .molecules import Molecules
 
 
 @dataclass(frozen=True)
-class Assembly:
+class MoleculeJoiner:
     """How to make some `atoms` whole: by way of each residue's anchor, molecule by molecule."""
 
     atoms: Ints
@@ -20,12 +20,12 @@ class Assembly:
     starts: Ints  # [molecules + 1]: places in `anchors`
 
     @staticmethod
-    def of(molecules: Molecules, atoms: Ints | None = None) -> "Assembly":
+    def of(molecules: Molecules, atoms: Ints | None = None) -> "MoleculeJoiner":
         """Plan for `atoms`, or for all but the solvent's."""
         residues = [one for molecule in molecules.all for one in molecule]
         owner = {atom: at for at, one in enumerate(residues) for atom in one.atoms}
         kept = sorted(owner.keys() if atoms is None else owner.keys() & set(atoms.tolist()))
-        return Assembly(
+        return MoleculeJoiner(
             np.array(kept, np.int64),
             np.array([owner[atom] for atom in kept], np.int64),
             np.array([one.anchor for one in residues], np.int64),
