@@ -1,6 +1,8 @@
-"""How long protein features and predictions take, and how much memory a prediction needs.
+"""How long a contacts job and a prediction take, and how much memory a prediction needs.
 
-python benchmarks/contact_speed.py DATA [features] [predict] [esm]
+python benchmarks/contact_speed.py DATA [job] [predict] [shared]
+
+shared needs psutil.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import os
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,24 +19,41 @@ from timing import SKERRY, print_header, print_row, skerry_seconds
 
 from skerry.contacts.residues import AMINO_ACIDS
 
-STAGES = ("proteins", "homologs", "secondary-structure", "features", "scores")
 
-
-def features(folder, scratch):
-    """Time the stages around a token learner; scores holds the features of every test pair."""
+def job(folder, scratch):
+    """Time the default job, with and without its second stage."""
     data = {name: str(folder / name) for name in ("structures", "alignments")}
     data |= {name: str(folder / f"{name}.txt") for name in ("train", "test")}
-    print_header("Seconds on two ranks", *STAGES, "these stages", "whole command")
-    for groups in (["svmcon"], ["svmcon", "coevolution"]):
-        job = {"job": "contacts", "preset": "paper", "data": data, "features": groups}
-        (scratch / "job.yaml").write_text(
-            json.dumps(job | {"evolution": {"islands": 1, "updates": 1}})
+    print_header("Second stage", "Seconds on two ranks")
+    for second in (False, True):
+        keys = {"job": "contacts", "data": data, "second_stage": second}
+        (scratch / "job.yaml").write_text(json.dumps(keys))
+        seconds = skerry_seconds(
+            "run", scratch / "job.yaml", "--out", scratch / f"{second}", ranks=2
         )
-        run = scratch / groups[-1]
-        whole = skerry_seconds("run", scratch / "job.yaml", "--out", run, "--no-report", ranks=2)
-        stages = json.loads((run / "status.json").read_text())["stages"]
-        seconds = [stage["seconds"] for stage in stages if stage["stage"] in STAGES]
-        print_row("+".join(groups), *(f"{one:.1f}" for one in (*seconds, sum(seconds), whole)))
+        print_row(second, f"{seconds:.1f}")
+
+
+def shared_weights(scratch):
+    """Measure the memory of all ranks together, counting a page that they share once (Linux)."""
+    import psutil
+
+    letters = np.random.default_rng(0).choice(list(AMINO_ACIDS), (8, 150))
+    fasta = scratch / "proteins.fasta"
+    fasta.write_text("".join(f">p{at}\n{''.join(row)}\n" for at, row in enumerate(letters)))
+    print_header("Ranks of contacts-esm-650m", "Peak MB together")
+    for ranks in ("1", "4"):
+        options = ["--as", "sequences", "--ranks", ranks, "--out", scratch / ranks]
+        command, peak = [*SKERRY, "predict", "contacts-esm-650m", fasta, *options], 0
+        with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    everyone = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(one.memory_full_info().pss for one in everyone))
+                time.sleep(0.5)
+        if process.returncode:
+            raise SystemExit("skerry predict failed")
+        print_row(ranks, peak >> 20)
 
 
 def predict(model, length, depth, scratch):
@@ -55,18 +75,18 @@ def predict(model, length, depth, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["features", "predict", "esm"])
+    parser.add_argument("parts", nargs="*", default=["job", "predict", "shared"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if "features" in arguments.parts:
-            features(arguments.data.absolute() / "proteins", Path(name))
-        print_header("Model", "Residues", "Sequences", "Seconds", "Peak MB")
+        if "job" in arguments.parts:
+            job(arguments.data.absolute() / "proteins", Path(name))
         if "predict" in arguments.parts:
-            for length, depth in ((150, 100), (300, 1000), (1000, 100), (1000, 3000), (3000, 100)):
-                predict("contacts", length, depth, Path(name))
-        if "esm" in arguments.parts:
-            for length in (150, 1022):
-                predict("contacts-esm", length, 1, Path(name))
+            print_header("Model", "Residues", "Sequences", "Seconds", "Peak MB")
+            for model, depth in ("contacts", 100), ("contacts-esm", 1), ("contacts-esm-650m", 1):
+                for length in (150, 1000):
+                    predict(model, length, depth, Path(name))
+        if "shared" in arguments.parts:
+            shared_weights(Path(name))
 
 
 if __name__ == "__main__":
