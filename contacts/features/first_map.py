@@ -76,7 +76,7 @@ def describe_candidates(
     chosen = np.sort(chosen[np.argsort(-log_odds[chosen], kind="stable")[:count]])
     logit = np.zeros((length, length), np.float32)
     logit[i, j] = logit[j, i] = np.maximum(log_odds + _FLOOR, 0)
-    apart = abs(positions[:, None] - positions).astype(np.int32)
+    apart: Indices = abs(positions[:, None] - positions)
     i, j = i[chosen], j[chosen]
     first, second = query.alignment.rows[0, i], query.alignment.rows[0, j]
     parts = [

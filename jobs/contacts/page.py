@@ -100,9 +100,9 @@ def _second_stage(results: ContactResults) -> list[Section]:
         return []
     blocks: list[str | Table | Plot] = [
         f"A second committee of {len(second.committee):,} networks reads the map that the "
-        f"committee {results.trained[0].name} predicts, and scores its top "
+        "first committee predicts, and scores its top "
         f"{CANDIDATES_PER_RESIDUE} L pairs again. Predictions, contact scores and maps include "
-        "this correction. The sections after this one describe the first committee alone. These "
+        "this correction, but all other sections describe the first committee alone. These "
         "are the features that most networks of the second stage read:",
         usage_table(second, TOP_FEATURES),
     ]

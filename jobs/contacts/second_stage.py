@@ -57,7 +57,7 @@ def train_second_stage(
     families, networks = prepared.relatives.families, prepared.networks
     folds = []
     mapped = np.bincount(families % FOLDS).cumsum()
-    for fold in range(min(len(mapped), np.searchsorted(mapped, chains) + 1)):
+    for fold in range(min(len(mapped), int(np.searchsorted(mapped, chains)) + 1)):
         stages = Renamed(runner, f"fold {fold + 1}")
         shards = [_OtherFolds(shard, fold) for shard in prepared.shards]
         few = learner.model_copy(update={"islands": _FOLD_ISLANDS})
