@@ -12,7 +12,7 @@ CONDITIONS = 20  # For each class: the most that ten of Skerry's rules may have.
 
 
 class StoppedLightGBM:
-    """LightGBM with as many trees as did best over five inner folds, refitted on all rows."""
+    """The mean of five LightGBM models, stopped early on inner folds. Refitting one does worse."""
 
     def __init__(self):
         import lightgbm
@@ -25,14 +25,14 @@ class StoppedLightGBM:
         if classes > 2:
             options |= {"objective": "multiclass", "num_class": classes}
         rows, stop = lightgbm.Dataset(table, labels), lightgbm.early_stopping(20, verbose=False)
-        losses = lightgbm.cv(options, rows, 2000, nfold=5, callbacks=[stop])
-        trees = len(next(iter(losses.values())))
-        self.model = lightgbm.LGBMClassifier(n_estimators=trees, n_jobs=1, verbose=-1)
-        self.model.fit(table, labels)
+        found = lightgbm.cv(options, rows, 2000, nfold=5, callbacks=[stop], return_cvbooster=True)
+        self.models = found["cvbooster"]
         return self
 
     def predict_proba(self, table):
-        return self.model.predict_proba(table)
+        each = self.models.predict(table, num_iteration=self.models.best_iteration, num_threads=1)
+        mean = np.mean(each, axis=0)
+        return mean if mean.ndim == 2 else np.column_stack([1 - mean, mean])
 
 
 class CatBoost:
