@@ -11,6 +11,7 @@ from lumping_data import walk
 
 from skerry.contacts.alignments import read_alignment
 from skerry.contacts.language_model import fetch
+from skerry.jobs.classify.validation import LARGE_ROWS
 
 MOST_DENSE_STATES = 10_000  # deeptime's PCCA+ takes a dense matrix: 20 GB at 50,000 states.
 LARGEST = 3  # A fourth size, for the one feature of a job that must scale furthest.
@@ -137,6 +138,8 @@ def classify(size, data, folder, **keys):
         features = {"run": features["run"]}
     elif not keys:
         bare, peer = {"folds": 0, "scorecard": False}, ["lightgbm_fit", table, model]
+        folds = ["lightgbm_fit", table, folder / "folds.txt", 1 if rows > LARGE_ROWS else 5]
+        features["run"] = features["run"]._replace(peer=folds)
         features["run, committee alone"] = variant(folder, "bare", bare, peer)
         features["run, max_rules"] = variant(folder, "short", bare | {"max_rules": 10})
         features["run, five folds"] = variant(folder, "folds", bare | {"folds": 5})

@@ -70,7 +70,7 @@ def _headline(results: ClassifyResults) -> list[str]:
         short = list(sizes["max_rules"]).index(main.short[0].max_rules)
         where = _held_out(results.validation) if results.validation else "on the test rows"
         lines.append(
-            f"{where.capitalize()}, the short model of {sizes['rules'][short]:,} rules has an AUC "
+            f"{where.capitalize()}, the {sizes['rules'][short]:,}-rule model has an AUC "
             f"of {sizes['auc'][short]:.3f}, and the full committee of {sizes['rules'][-1]:,} rules "
             f"has {sizes['auc'][-1]:.3f}."
         )

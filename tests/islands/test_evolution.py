@@ -76,7 +76,7 @@ def test_default_gates_do_not_swamp_a_narrow_table():
     [
         ({"encoding": "gray-4"}, "onehot-N or binary-N"),
         ({"hidden": 3}, "raise steps"),
-        ({"gates": 500}, "sites of at least 14000"),
+        ({"gates": 500}, "at least 14000"),
         ({"sites": 50_000}, "between"),
         ({"islands": 1, "migration": {}}, "2 islands"),
         ({"migration": {"count": 500}}, "below population"),
