@@ -27,11 +27,11 @@ def compare_on_contacts(data, keep):
 
         print_header("Model", "Top-L precision", "Fmax at separation 6", "12", "24")
         for row in table(ours, "accuracy_by_size"):
-            columns = "specificity", "fmax_6", "fmax_12", "fmax_24"
+            columns = "precision", "fmax_6", "fmax_12", "fmax_24"
             print_row(f"{row['rules']} rules", *(f"{float(row[one]):.3f}" for one in columns))
         wanted = {"chains": "all", "final": "1", "guesses": "L"}.items()
         rows = [row for row in table(paper, "separation_scores") if wanted <= row.items()]
-        scores = [rows[0]["specificity"], *(row["fmax"] for row in rows)]
+        scores = [rows[0]["precision"], *(row["fmax"] for row in rows)]
         print_row("The paper's 60 networks", *(f"{float(score):.3f}" for score in scores))
         print_header("Weight", "Condition", "Coverage", "Islands")
         for row in table(ours, "scorecard"):
