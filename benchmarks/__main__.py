@@ -17,10 +17,15 @@ BENCHMARKS = {
     "evolve": [],
     "contact_speed": ["DATA"],
     "contact_accuracy": ["DATA"],
+    "contact_models": ["DATA"],
+    "homolog_search": ["DATA"],
     "classify_speed": [],
     "classify_accuracy": ["DATA"],
     "lumping": ["DATA"],
     "lumping_study": ["DATA"],
+    "lumping_jobs": ["DATA"],
+    "lumping_evolved": ["DATA"],
+    "eigensolvers": ["DATA"],
     "kinetics": ["DATA"],
     "coordinates": [],
 }
@@ -30,11 +35,15 @@ parser.add_argument("data", help="the folder that holds msm/ and proteins/")
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
 parser.add_argument("--mabe", help="MABE's binary, for the evolve benchmark")
 parser.add_argument("--trypsin", help="the folder of MD files, for the coordinates benchmark")
+parser.add_argument("--earlier", help="a checkout of Skerry 0.1.0 with its .venv, to compare with")
 arguments = parser.parse_args()
-if arguments.trypsin:
-    BENCHMARKS["coordinates"] += [arguments.trypsin]
-elif not arguments.names:
-    del BENCHMARKS["coordinates"]
+for name, folder in (("coordinates", arguments.trypsin), ("contact_models", arguments.earlier)):
+    if folder:
+        BENCHMARKS[name] += [folder]
+    elif not arguments.names:
+        del BENCHMARKS[name]
+if arguments.earlier:
+    BENCHMARKS["lumping_jobs"] += ["--earlier", f"{arguments.earlier}/.venv/bin/skerry"]
 if arguments.mabe:
     BENCHMARKS["evolve"] += ["--mabe", arguments.mabe]
 if unknown := set(arguments.names) - set(BENCHMARKS):
