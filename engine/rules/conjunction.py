@@ -264,11 +264,7 @@ class _BinnedRows:
             bins[:] = np.where(np.isnan(column), _BINS, edges.searchsorted(column, "right"))
         self._members, self._weights = members.astype(np.uint8), weights
         self._wanted = float(weights @ members)
-        ends = np.array([len(edges) + 1 for edges in cuts])[:, None, None]
-        low, high = np.ogrid[: _BINS + 1, : _BINS + 1]
-        exists = (low < ends) & (high <= ends) & (high > 0) & (high != low) & (high - low < ends)
-        allowed = exists & (wraps[:, None, None] | (low == 0) | (high == ends))
-        self._spans = np.nonzero(allowed)
+        self._ends, self._wraps = np.array([len(edges) + 1 for edges in cuts]), wraps
 
     def search(self, most: int) -> list[_Span]:
         """Return the best conjunction of up to `most` spans that a beam search finds."""
@@ -312,17 +308,37 @@ class _BinnedRows:
         """Return the best further span of each of the `count` best features, with its F1 score."""
         sums = np.zeros((len(self._bins), _BINS + 2, 2))
         _add_up(self._bins, self._rows(spans), self._members, self._weights, sums)
-        below = sums.cumsum(axis=1)
-        features, low, high = self._spans
-        covered = below[features, high] - below[features, low]
-        covered += below[features, _BINS] * (low > high)[:, None]
-        scores = 2 * covered[:, 1] / (covered[:, 0] + covered[:, 1] + self._wanted)
-        found = []
-        for _ in range(count if len(scores) else 0):
-            if scores[at := scores.argmax()] >= 0:
-                found.append((float(scores[at]), _Span(*(int(one[at]) for one in self._spans))))
-                scores[features == features[at]] = -1
-        return found
+        scores, limits = np.full(len(sums), -1.0), np.zeros((len(sums), 2), np.int64)
+        _best_spans(sums.cumsum(axis=1), self._ends, self._wraps, self._wanted, scores, limits)
+        best = np.argsort(-scores, kind="stable")[:count].tolist()
+        return [(float(scores[k]), _Span(k, *limits[k].tolist())) for k in best if scores[k] >= 0]
+
+
+@kernel(_nrt=False)
+def _best_spans(
+    below: NDArray[np.float64],
+    ends: NDArray[np.int64],
+    wraps: NDArray[np.bool_],
+    wanted: float,
+    scores: NDArray[np.float64],
+    limits: NDArray[np.int64],
+) -> None:
+    """Find each feature's span with the highest F1 score, from the weights `below` each bin."""
+    for feature in range(len(ends)):
+        end = ends[feature]
+        for low in range(end):
+            for high in range(1, end + 1):
+                # Only a periodic feature may have an interval with two ends.
+                allowed = wraps[feature] or low == 0 or high == end
+                if not allowed or high == low or high - low == end:
+                    continue
+                others = below[feature, high, 0] - below[feature, low, 0]
+                members = below[feature, high, 1] - below[feature, low, 1]
+                if low > high:
+                    others += below[feature, _BINS, 0]
+                    members += below[feature, _BINS, 1]
+                if (score := 2 * members / (others + members + wanted)) > scores[feature]:
+                    scores[feature], limits[feature, 0], limits[feature, 1] = score, low, high
 
 
 @kernel(_nrt=False)
