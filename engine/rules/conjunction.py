@@ -337,8 +337,10 @@ def _best_spans(
                 if low > high:
                     others += below[feature, _BINS, 0]
                     members += below[feature, _BINS, 1]
-                if (score := 2 * members / (others + members + wanted)) > scores[feature]:
-                    scores[feature], limits[feature, 0], limits[feature, 1] = score, low, high
+                score = 2 * members / (others + members + wanted)
+                if score > scores[feature]:
+                    scores[feature] = score
+                    limits[feature, 0], limits[feature, 1] = low, high
 
 
 @kernel(_nrt=False)
