@@ -27,9 +27,9 @@ _ATOMS = {"CB": "C-beta", "CA": "C-alpha"}
 
 
 def page(results: ContactResults) -> Page:
-    """Lead with how good the committee is and what it reads."""
-    sections = [_scores(results), _maps(results)] if results.sets else []
-    sections += [_short_model(results)] if results.trained[0].short else []
+    """Lead with the short model, and then with how good the committee is."""
+    sections = [_short_model(results)] if results.trained[0].short else []
+    sections += [_scores(results), _maps(results)] if results.sets else []
     sections += _second_stage(results)
     sections += circuit_sections(results.trained, results.tally)
     if "svmcon" in results.recipe.groups:
