@@ -155,10 +155,14 @@ def stress(folder, kills, seed, names=()):
     done, different = Counter(), []
     moments = itertools.cycle(MOMENTS)
     for number, name in enumerate(itertools.cycle(jobs)):
-        if done.total() >= kills:
+        # A job can finish before its kill, so go on until each has had one.
+        spared = jobs.keys() - {killed for killed, _, _ in done}
+        if done.total() >= kills and not spared:
             break
+        if done.total() >= kills and name not in spared:
+            continue
         run = folder / f"{name}-{number}"
-        count = min(rng.randint(1, MOST_KILLS_A_RUN), kills - done.total())
+        count = min(rng.randint(1, MOST_KILLS_A_RUN), max(kills - done.total(), 1))
         for moment in sorted(itertools.islice(moments, count), key=MOMENTS.index):
             if victim := interrupt(jobs[name], run, moment, seconds[name], rng):
                 done[name, moment, victim] += 1

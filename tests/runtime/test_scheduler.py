@@ -86,7 +86,8 @@ def test_a_kill_leaves_nothing_that_blocks_a_resume(tmp_path, target):
     os.kill(process.pid if target == "launcher" else max(pids), signal.SIGKILL)
     assert finish(process).returncode != 0
     wait_until(lambda: not any(map(is_alive, pids)), timeout=20)
-    assert RunFolder(tmp_path / "run").status()["state"] == "killed"
+    # A rank looks dead a moment before its last thread lets go of the lock.
+    wait_until(lambda: RunFolder(tmp_path / "run").status()["state"] == "killed", timeout=5)
     (tmp_path / "go").touch()
     assert answer(tmp_path, "sliced", 3) == "0"
 
