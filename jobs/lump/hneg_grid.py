@@ -11,11 +11,11 @@ from ...msm.methods.hneg import Candidate, Hneg
 from ...msm.methods.levels import Clustering, ladders, level_sizes
 from ...msm.trajectories import Floats
 from .inputs import Prepared
+from .settings import MOST_HNEG_TASKS
 
 _STATES_PER_TASK = 10_000
 _LADDERS_PER_TASK = 4
 _ENTRIES_PER_TASK = 20_000_000
-_MOST_TASKS = 16
 
 
 def survey_stages(
@@ -34,7 +34,7 @@ def survey_stages(
     )
     # Sets whose levels are equally far apart share pairs of levels, and so most of their work.
     spacings = [(max(x) - min(x)) / max(len(x) - 1, 1) for x in level_sets]
-    count = min(4 + len(level_sets) * model.chain.flows.nnz // _ENTRIES_PER_TASK, _MOST_TASKS)
+    count = min(4 + len(level_sets) * model.chain.flows.nnz // _ENTRIES_PER_TASK, MOST_HNEG_TASKS)
     parts = np.array_split(np.argsort(spacings, kind="stable"), min(count, len(level_sets)))
     shares = runner.map(
         "hneg-grid",

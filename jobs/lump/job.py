@@ -8,10 +8,8 @@ from .exports import files
 from .page import page
 from .predict import predict
 from .results import LumpResults
-from .settings import LumpSettings
+from .settings import MOST_HNEG_TASKS, LumpSettings
 from .tables import tables
-
-_HNEG_TASKS = 16  # About as many as its slowest stage has on a large model.
 
 
 def _run(settings: LumpSettings, runner: Runner) -> LumpResults:
@@ -39,7 +37,7 @@ def _parallelism(settings: LumpSettings) -> Parallelism:
     stages = [
         Parallelism(settings.bootstraps + 1, "bootstrap replicate and one for the full data"),
         Parallelism(len(settings.data.coordinates or ()), "MD file"),
-        Parallelism(_HNEG_TASKS * ("hneg" in settings.methods), "group of HNEG's levels"),
+        Parallelism(MOST_HNEG_TASKS * ("hneg" in settings.methods), "group of HNEG's levels"),
     ]
     return max(stages, key=lambda stage: stage.ranks)
 

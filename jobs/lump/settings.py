@@ -413,6 +413,7 @@ def identifier(name: str) -> str:
 
 
 SETTINGS = LumpSettings
+MOST_HNEG_TASKS = 16  # Among which HNEG's grid is shared out.
 AS_RELEASED = {"keep_slow_processes": False}
 EXAMPLE = {
     "data": {"trajectories": ["runs/*.npy"]},
